@@ -1,0 +1,1 @@
+"""The Python API: checks input once, packs it, schedules kernel calls and wraps results."""

@@ -1,0 +1,93 @@
+"""Checks of arguments. Each returns the value in its normal form, or names what is wrong."""
+
+import math
+import numbers
+import secrets
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def integer(name: str, value: object, minimum: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {value}")
+    return int(value)
+
+
+def real(name: str, value: object) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return float(value)
+
+
+def beta(value: object) -> float:
+    if (number := real("beta", value)) < 0:
+        raise ValueError(f"beta is an inverse temperature and cannot be negative, but is {number}")
+    return number
+
+
+def choice(name: str, value: object, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
+    return value
+
+
+def seed(value: object) -> int:
+    """A fresh seed has 53 bits, so that it survives JSON."""
+    if value is None:
+        return secrets.randbits(53)
+    if isinstance(value, np.random.Generator):
+        return int(value.integers(2**53))
+    return integer("seed", value, 0)
+
+
+def numeric_array(name: str, values: ArrayLike) -> NDArray[Any]:
+    if scipy.sparse.issparse(values):
+        raise TypeError(f"{name} must be a dense array")
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill them first")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of different lengths, so it has no shape") from error
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def finite_array(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    """A read-only float64 copy."""
+    array = np.array(numeric_array(name, values), dtype=np.float64, order="C")
+    if not np.isfinite(array).all():
+        index = first_true(~np.isfinite(array))
+        raise not_finite(name, index, array[index])
+    return read_only(array)
+
+
+def not_finite(name: str, index: tuple[int, ...], value: float) -> ValueError:
+    kind = "NaN" if math.isnan(value) else "infinite"
+    return ValueError(f"{name} must be finite, but {entry(name, index)} is {kind}")
+
+
+def first_true(flags: NDArray[np.bool_]) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(flags.argmax(), flags.shape)))
+
+
+def entry(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}{list(index)}" if index else name
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,143 @@
+"""Runs kernels in short calls, and so gives every feature threads, a progress bar and Ctrl-C."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeAlias
+
+from . import checks
+
+Span: TypeAlias = tuple[int, int]
+
+CALL_SECONDS = 0.01
+"""The planned length of one call. Ctrl-C stays prompt even if the estimate is 30 times too low."""
+
+_WORTH_A_THREAD = 0.00015
+_BAR_DELAY = 1.0
+
+
+class Driver:
+    """The threads and the progress bar of one public call. Use it as a context manager.
+
+    The pool lives only as long as the call, so a forked child inherits none, and concurrent
+    callers share nothing.
+    """
+
+    def __init__(self, threads: int | None = None, progress: bool | None = False) -> None:
+        self.threads = _usable_cores() if threads is None else checks.integer("threads", threads, 1)
+        self._pool = ThreadPoolExecutor(self.threads, "glauber")  # starts threads on demand
+        self._bar = _Bar(progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._bar.close()
+
+    def begin(self, label: str, total: int, unit: str) -> None:
+        """Start a new phase on the progress bar."""
+        self._bar.begin(label, total, unit)
+
+    def map(
+        self, work: Callable[[Span], object], items: int, seconds: float, progress: float = 0
+    ) -> None:
+        """Cover independent items, each of about `seconds`, by calls of `work(span)`."""
+        self.run(lambda span, _: work(span), items, 1, seconds, progress)
+
+    def run(
+        self,
+        work: Callable[[Span, Span], object],
+        rows: int,
+        steps: int,
+        seconds: float,
+        progress: float = 0,
+    ) -> None:
+        """Cover a grid by calls of `work(row_span, step_span)`.
+
+        Rows are independent, and a row's steps come in order. One cell takes about `seconds`, and
+        the whole grid moves the bar by `progress`. The spans vary with the thread count, so
+        results must not depend on them.
+        """
+        if rows == 0 or steps == 0:
+            return
+        threads = max(1, min(self.threads, rows, int(rows * steps * seconds / _WORTH_A_THREAD)))
+        cells = max(1, int(CALL_SECONDS / max(seconds, 1e-9)))
+        height = max(1, min(cells // steps, -(-rows // threads)))
+        queue = deque((row, 0) for row in range(0, rows, height))
+        stop = threading.Event()
+
+        def drain() -> None:
+            try:
+                while not stop.is_set() and (job := _next_job(queue)):
+                    row, step = job
+                    last_row, last_step = min(row + height, rows), min(step + cells, steps)
+                    work((row, last_row), (step, last_step))
+                    if last_step < steps:
+                        queue.append((row, last_step))
+                    share = (last_row - row) * (last_step - step) / (rows * steps)
+                    self._bar.advance(progress * share)
+            except BaseException:
+                stop.set()
+                raise
+
+        try:
+            helpers = [self._pool.submit(drain) for _ in range(threads - 1)]
+            drain()
+            for helper in helpers:
+                helper.result()
+        finally:
+            stop.set()
+
+
+def _next_job(queue: deque[Span]) -> Span | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _Bar:
+    """A progress bar on standard error, which costs nothing until it is due."""
+
+    def __init__(self, wanted: bool | None) -> None:
+        if wanted not in (None, True, False):
+            raise TypeError(f"progress must be True, False or None, not {wanted!r}")
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._enabled = watched if wanted is None else wanted
+        self._due = time.monotonic() + (0 if wanted else _BAR_DELAY)
+        self._lock = threading.Lock()
+        self._shown: Any = None
+        self._phase: dict[str, Any] = {}
+        self._done = 0.0
+
+    def begin(self, label: str, total: int, unit: str) -> None:
+        self.close()
+        self._phase, self._done = {"desc": label, "total": total, "unit": f" {unit}"}, 0.0
+
+    def advance(self, amount: float) -> None:
+        if not (self._enabled and amount):
+            return
+        with self._lock:
+            self._done += amount
+            if self._shown is not None:
+                self._shown.update(round(self._done) - self._shown.n)
+            elif time.monotonic() >= self._due:
+                from tqdm import tqdm
+
+                self._shown = tqdm(initial=round(self._done), leave=False, **self._phase)
+
+    def close(self) -> None:
+        if self._shown is not None:
+            self._shown.close()
+            self._shown = None

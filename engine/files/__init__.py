@@ -1,0 +1,1 @@
+"""Model files: the saved format, and the text formats of other tools."""

@@ -1,0 +1,1 @@
+"""Boltzmann machines and the standard families of them."""

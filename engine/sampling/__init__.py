@@ -1,0 +1,1 @@
+"""Gibbs sampling, its diagnostics, and exact enumeration."""

@@ -1,0 +1,114 @@
+"""Whether chains agree, and how much their draws are worth. The statistics are arviz-stats'."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .target import Target
+
+Trace: TypeAlias = NDArray[np.float64]
+
+AGREED_RHAT = 1.02
+
+COLUMNS = ("mean", "mcse", "r_hat", "ess")
+
+
+class Summary(dict[str, dict[str, float]]):
+    """For each quantity: its mean, that mean's Monte Carlo error, R-hat and effective sample size.
+
+    A statistic is NaN where it has no value: with under four draws, or R-hat of a constant.
+    """
+
+    def cells(self) -> list[list[str]]:
+        """The rows as text."""
+        formats = dict(zip(COLUMNS, (".6g", ".2g", ".3f", ",.0f"), strict=True))
+        return [
+            [
+                name,
+                *(
+                    "n/a" if math.isnan(row[key]) else format(row[key], formats[key])
+                    for key in COLUMNS
+                ),
+            ]
+            for name, row in self.items()
+        ]
+
+    def __repr__(self) -> str:
+        rows = [["", *COLUMNS], *self.cells()]
+        return "\n".join(
+            f"{name:<18}" + "".join(f"{cell:>13}" for cell in cells) for name, *cells in rows
+        )
+
+
+def quantities(target: Target, energy: Trace, magnetization: Trace) -> dict[str, Trace]:
+    traces = {"energy": energy, "magnetization": magnetization}
+    if target.flip_centre is not None:
+        traces["abs_magnetization"] = np.abs(magnetization - target.flip_centre)
+    return traces
+
+
+def disagreement(trace: Trace, groups: NDArray[np.intp]) -> float:
+    """At most 1 if the chains of each group agree. For chains that mix, it falls as 1 / length."""
+    scores = _standardised(trace, groups)
+    if not scores.any():
+        return 0.0
+    if not np.isfinite(scores).all():
+        return math.inf
+    with np.errstate(divide="ignore"):
+        rhat = float(_arviz().rhat(scores, method="split"))
+    # R-hat averages over chains, so it would miss one that is stuck among thousands.
+    stray = float((scores.mean(axis=1) ** 2 / np.maximum(scores.var(axis=1), 1)).max())
+    return max((rhat**2 - 1) / (AGREED_RHAT**2 - 1), stray)
+
+
+def summarise(trace: Trace, groups: NDArray[np.intp]) -> dict[str, float]:
+    row = dict.fromkeys(COLUMNS, math.nan) | {
+        "mean": float(trace.mean()) if trace.size else math.nan
+    }
+    chains, draws = trace.shape
+    if draws < 4:
+        return row
+    centred = _centred(trace, groups)
+    if not (size := float(np.abs(centred).max())):
+        return row | {"mcse": 0.0, "ess": float(trace.size)}
+    scaled = centred / size  # arviz-stats takes a tiny range for a constant
+    with np.errstate(divide="ignore", invalid="ignore"):
+        row["mcse"] = size * float(_arviz().mcse(scaled))
+        row["ess"] = float(_arviz().ess(scaled))
+        if chains > 1:
+            # Where inputs differ so do the spreads, which the default R-hat would count against them.
+            method = "z_scale" if len(groups) > 1 else "rank"
+            row["r_hat"] = float(_arviz().rhat(scaled, method=method))
+        elif draws >= 8:
+            row["r_hat"] = float(_arviz().rhat(scaled[0, draws % 2 :].reshape(2, -1)))
+    return row
+
+
+def _arviz() -> Any:
+    from arviz_stats.base import array_stats  # slow to import, and plain dynamics never needs it
+
+    return array_stats
+
+
+def _group_means(values: NDArray[np.float64], groups: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each chain, as a column, the mean of a value over its group."""
+    groups = np.broadcast_to(groups, len(values))
+    return (np.bincount(groups, values) / np.bincount(groups))[groups, None]
+
+
+def _centred(trace: Trace, groups: NDArray[np.intp]) -> Trace:
+    """Deviations from each group's mean, exactly zero for a constant group."""
+    leaders = np.unique(groups, return_index=True)[1][groups]
+    shifted = trace - trace[leaders, :1]
+    return shifted - _group_means(shifted.mean(axis=1), groups)
+
+
+def _standardised(trace: Trace, groups: NDArray[np.intp]) -> Trace:
+    """Deviations in units of their group's spread within a chain: infinite if that is zero."""
+    centred = _centred(trace, groups)
+    centred /= np.abs(centred).max() or 1.0  # so that squares neither overflow nor vanish
+    spread = np.sqrt(_group_means((centred - centred[:, :1]).var(axis=1), groups))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(centred == 0, 0.0, centred / spread)

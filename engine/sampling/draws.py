@@ -1,0 +1,57 @@
+"""States held as bits, and their way to and from ordinary arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.lanes import LANES
+from ...kernels.pages import Words, pack, padded, unpack
+from .. import checks
+from ..driver import Driver
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Some successive draws of every chain, laid out as `glauber.kernels.pages` describes."""
+
+    pages: Words  # (blocks, pages, padded units)
+    width: int
+    chains: int
+    count: int
+
+    @classmethod
+    def from_states(cls, states: NDArray[np.int8], driver: Driver, width: int = LANES) -> "Draws":
+        """One draw of each row of a contiguous array (chains, units)."""
+        chains, n = states.shape
+        pages = np.zeros((-(-chains // width), padded(n)), np.uint32)
+        source = checks.read_only(states.view())  # one signature, so one compilation
+        driver.map(
+            lambda blocks: pack(source, width, pages, blocks), len(pages), 3e-10 * width * (n + 10)
+        )
+        return cls(pages.reshape(len(pages), 1, padded(n)), width, chains, 1)
+
+    @property
+    def all_pages(self) -> Words:
+        blocks, pages, units = self.pages.shape
+        return self.pages.reshape(blocks * pages, units)
+
+    def by_chain(self, slots: NDArray[Any]) -> NDArray[Any]:
+        """Rearrange a value for each slot of `all_pages` as (chains, draws)."""
+        blocks, used = len(self.pages), LANES // self.width * self.width
+        by_draw = slots[:, :used].reshape(blocks, -1, self.width)[:, : self.count]
+        return by_draw.transpose(0, 2, 1).reshape(-1, self.count)[: self.chains]
+
+    def write_states(
+        self, states: NDArray[np.int8], first_draw: int, off_value: int, driver: Driver
+    ) -> None:
+        """Write to `states` (chains, draws, units), from `first_draw` on."""
+        driver.run(
+            lambda chains, draws: unpack(
+                self.pages, self.width, off_value, states, first_draw, chains, draws
+            ),
+            self.chains,
+            self.count,
+            1e-10 * (states.shape[2] + 100),
+        )

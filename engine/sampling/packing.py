@@ -1,0 +1,113 @@
+"""Turns a target into the two forms that the Gibbs kernels read: float64 and fixed point."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels import graph as graph_kernels
+from ...kernels.gibbs.arrays import FixedPoint, Network, Packed
+from ...kernels.gibbs.sigmoid import LOGIT_LIMIT, LOGIT_SCALE, SIGMOID_ERROR
+from ...kernels.lanes import LANES
+from .. import checks
+from ..driver import Driver, Span
+from ..memory import aligned_zeros
+from .plan import Method, Plan
+from .target import Target
+
+INT32_ERROR = 64
+"""The largest error from rounding, in 65536ths, at which int32 is faster than int64."""
+
+_ALL_UNSURE = 32768
+
+
+class Precision(NamedTuple):
+    dtype: type[np.signedinteger[Any]]
+    shift: int
+    scale: float  # the integer that stands for a logit of 1
+    saturation: float  # a bias beyond this decides its unit alone, as far as the screen can tell
+    error: float  # bound on what rounding does to a probability, in 65536ths
+
+
+def precision(target: Target) -> Precision:
+    """The narrowest integers that keep most updates off the slow, exact path."""
+    graph = target.graph
+    reach = _weight_gain(target) * float(graph.row_sums.absolute.max(initial=0))
+    saturation = reach + LOGIT_LIMIT + 1
+    terms = int(graph.degrees.max(initial=0)) + 1
+    for dtype in (np.int32, np.int64):
+        headroom = np.iinfo(dtype).max / LOGIT_SCALE / (1.01 * (saturation + reach))
+        shift = math.floor(math.log2(headroom))
+        scale = LOGIT_SCALE * 2.0**shift
+        # Each term is rounded to an integer, and float64 has rounded the sums on both paths.
+        logit_error = terms * (0.5 / scale + 2.0**-50 * (saturation + reach))
+        error = 65536 * logit_error / 4  # the sigmoid's slope is at most 1/4
+        if error <= INT32_ERROR:
+            break
+    return Precision(dtype, max(shift, 0), scale, saturation, min(error, _ALL_UNSURE))
+
+
+def make_network(target: Target, plan: Plan) -> Network:
+    graph = target.graph
+    if graph.dense is not None and plan.dense:
+        n = graph.n_units
+        starts = checks.read_only(np.arange(n + 1, dtype=np.uint64) * np.uint64(n))
+        rows = starts, checks.read_only(np.arange(n, dtype=np.uint32)), graph.dense.reshape(-1)
+    else:
+        rows = graph.rows
+    biases = target.gain * target.biases
+    biases[:, target.clamped] = np.where(target.clamped_values == 1, np.inf, -np.inf)
+    return Network(
+        *rows,
+        plan.dense,
+        float(target.off_value),
+        target.gain,
+        biases,
+        plan.unit_at,
+        plan.position_of,
+    )
+
+
+def make_packed(target: Target, plan: Plan, network: Network, driver: Driver) -> Packed:
+    fixed = precision(target)
+    # Three entries more, which the dense kernel reads past the last row and does not use.
+    weights = aligned_zeros((int(plan.starts[-1]) + 3,), fixed.dtype)
+    columns = aligned_zeros((0 if plan.dense else len(weights),), np.uint32)
+    graph, scale = target.graph, _weight_gain(target) * fixed.scale if target.graph.entries else 0.0
+    n, positions = graph.n_units, len(plan.unit_at)
+
+    def pack_rows(units: Span) -> None:
+        if graph.dense is not None and plan.dense:
+            table = weights[:-3].reshape(positions, positions)
+            table[slice(*units), :n] = np.rint(graph.dense[slice(*units)] * scale)
+        else:
+            layout = plan.position_of, plan.interleave, plan.starts
+            graph_kernels.pack_rows(*graph.rows, scale, *layout, columns, weights, *units)
+
+    driver.map(pack_rows, n, 4e-9 * (1 + len(weights) / max(n, 1)))
+
+    # The packed weights count only the units that are on, so start from all being off.
+    all_off = network.biases + target.gain * target.off_value * graph.row_sums.plain
+    clipped = np.clip(all_off, -fixed.saturation, fixed.saturation, out=all_off)
+    biases = np.full((len(clipped), positions), round(-fixed.saturation * fixed.scale), fixed.dtype)
+    biases[:, plan.position_of] = np.rint(clipped * fixed.scale)
+    margin = min(SIGMOID_ERROR + math.ceil(fixed.error), _ALL_UNSURE)
+    return Packed(
+        plan.starts, columns, weights, _by_block(biases, plan), fixed.shift, margin, plan.parts
+    )
+
+
+def _weight_gain(target: Target) -> float:
+    """What a coupling of 1 adds to a logit when the other unit turns on."""
+    return target.gain * (1 - target.off_value)
+
+
+def _by_block(biases: NDArray[Any], plan: Plan) -> FixedPoint:
+    """(rows, positions) as (rows, positions, 1), or (blocks, positions, 32) if chains are lanes."""
+    if len(biases) == 1 or plan.method is not Method.ACROSS_CHAINS:
+        return biases.reshape(*biases.shape, 1)
+    chains = np.arange(len(biases))
+    by_block = aligned_zeros((chains[-1] // plan.width + 1, biases.shape[1], LANES), biases.dtype)
+    by_block[chains // plan.width, :, chains % plan.width] = biases
+    return by_block

@@ -1,0 +1,115 @@
+"""The distribution that a sampling call draws from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..models.couplings import Couplings
+from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value, check_inputs, fold_inputs
+
+_LARGEST_LOGIT = 1e306
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model at a temperature, with its inputs folded into the biases and some units clamped.
+
+    `biases` and `offsets` have one row, or one for each chain where the chains' inputs differ.
+    """
+
+    model: BoltzmannMachine
+    beta: float
+    biases: NDArray[np.float64]
+    offsets: NDArray[np.float64]
+    groups: NDArray[np.intp]  # the rows of a group have equal inputs
+    clamped: NDArray[np.intp]
+    clamped_values: NDArray[np.int8]
+
+    @classmethod
+    def checked(
+        cls,
+        model: BoltzmannMachine,
+        beta: float,
+        inputs: ArrayLike | None,
+        clamp: Mapping[int, Any] | None,
+        chains: int,
+    ) -> "Target":
+        rows, groups = check_inputs(model, inputs), np.zeros(1, np.intp)
+        if rows is not None:
+            if rows.shape[:-1] not in ((), (chains,)):
+                raise ValueError(
+                    f"inputs must be one vector, or one for each of the {chains} chains, "
+                    f"but has shape {rows.shape}"
+                )
+            rows = np.atleast_2d(rows)
+            if (rows == rows[0]).all():
+                rows = rows[:1]
+            else:
+                groups = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+        target = cls(
+            model, checks.beta(beta), *fold_inputs(model, rows), groups, *_clamps(model, clamp)
+        )
+        largest = target.graph.row_sums.absolute.max(initial=1) + np.abs(target.biases).max(
+            initial=0
+        )
+        if not target.beta * float(largest) < _LARGEST_LOGIT:
+            raise ValueError(f"beta = {beta:g} times the model's weights overflows")
+        return target
+
+    @property
+    def graph(self) -> Couplings:
+        return self.model._graph
+
+    @property
+    def off_value(self) -> int:
+        return OFF_VALUES[self.model.units]
+
+    @property
+    def gain(self) -> float:
+        """A unit's logit, the log odds that it is on, is this times its total input."""
+        return self.beta * (1 - self.off_value)
+
+    @property
+    def chains_differ(self) -> bool:
+        return len(self.biases) > 1
+
+    def for_chains(self, chains: NDArray[np.intp]) -> "Target":
+        """The target of new chains that copy the inputs of these."""
+        if not self.chains_differ:
+            return self
+        return replace(
+            self,
+            biases=self.biases[chains],
+            offsets=self.offsets[chains],
+            groups=self.groups[chains],
+        )
+
+    @cached_property
+    def flip_centre(self) -> float | None:
+        """If flipping every free unit keeps the energy: the magnetisation that it mirrors in."""
+        midpoint = np.full(self.model.n_units, (1 + self.off_value) / 2)
+        midpoint[self.clamped] = self.clamped_values
+        pull = np.abs(self.biases + self.graph.matrix @ midpoint if midpoint.any() else self.biases)
+        is_balanced = pull <= 1e-12 * self.graph.row_sums.absolute
+        is_balanced[:, self.clamped] = True
+        return float(midpoint.mean()) if midpoint.size and is_balanced.all() else None
+
+
+def _clamps(
+    model: BoltzmannMachine, clamp: Mapping[int, Any] | None
+) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
+    clamp = {} if clamp is None else clamp
+    if not isinstance(clamp, Mapping):
+        raise TypeError(f"clamp must map unit indices to values, not be a {type(clamp).__name__}")
+    allowed = (OFF_VALUES[model.units], 1)
+    for unit, value in clamp.items():
+        if checks.integer("a unit index in clamp", unit, 0) >= model.n_units:
+            raise ValueError(f"clamp names unit {unit}, but the model has {model.n_units} units")
+        if not np.isscalar(value) or value not in allowed:
+            raise bad_value(model, f"clamp[{unit}]", repr(value))
+    return np.fromiter(clamp, np.intp), np.fromiter(clamp.values(), np.int8)

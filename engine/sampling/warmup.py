@@ -1,0 +1,102 @@
+"""Automatic warm-up: run until chains from scattered starts agree."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..driver import Driver
+from .diagnostics import disagreement, quantities
+from .ensemble import Ensemble
+from .starts import random_states, scattered_states
+from .target import Target
+
+FEWEST_CHAINS = 8
+"""Fewer chains cannot vouch for each other, so scouts join them for the warm-up."""
+
+PATIENCE_SECONDS = 15.0
+"""How long 64 chains may take by the plan's estimate. No clock is read, so a seed stays exact."""
+
+PATIENCE_SWEEPS = (2**11, 2**20)
+MOST_SWEEPS = 2**24
+
+_FIRST_WINDOW = 32
+_WINDOW_DRAWS = 128
+
+
+class Warmup(NamedTuple):
+    ensemble: Ensemble
+    sweeps: int
+    disputed: list[str]  # the quantities on which the chains never agreed
+
+
+def warm_up(
+    target: Target,
+    initial: NDArray[np.int8] | None,
+    chains: int,
+    order: str,
+    planned_sweeps: int,
+    random: np.random.Generator,
+    driver: Driver,
+) -> Warmup:
+    if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
+        states = random_states(target.model, chains, random) if initial is None else initial
+        return Warmup(Ensemble(target, states, order, random, driver), 0, [])
+
+    ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
+    sweeps, disputed = _run_until_agreed(ensemble, planned_sweeps, driver)
+    if ensemble.chains > chains:
+        states = ensemble.states()[:chains]
+        del ensemble  # frees its packed model before the next is made
+        ensemble = Ensemble(target, states, order, random, driver)
+    return Warmup(ensemble, sweeps, disputed)
+
+
+def _with_scouts(
+    target: Target, initial: NDArray[np.int8] | None, chains: int, random: np.random.Generator
+) -> tuple[Target, NDArray[np.int8]]:
+    """The chains that were asked for, then any more that it takes to judge them."""
+    model = target.model
+    if initial is None and not target.chains_differ:
+        return target, scattered_states(model, max(chains, FEWEST_CHAINS), random)
+    own = random_states(model, chains, random) if initial is None else initial
+    if not target.chains_differ:
+        return target, np.concatenate([own, scattered_states(model, FEWEST_CHAINS, random)])
+    # Only chains with equal inputs can be compared, so each input gets its own four scouts.
+    leaders = np.unique(target.groups, return_index=True)[1].repeat(4)
+    states = np.concatenate([own, scattered_states(model, len(leaders), random)])
+    return target.for_chains(np.concatenate([np.arange(chains), leaders])), states
+
+
+def _run_until_agreed(
+    ensemble: Ensemble, planned_sweeps: int, driver: Driver
+) -> tuple[int, list[str]]:
+    """Double the warm-up, judging its second half each time."""
+    seconds = ensemble.plan.sweep_seconds * math.ceil(64 / ensemble.plan.width)
+    patience = max(np.clip(PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned_sweeps)
+    driver.begin("warming up", _FIRST_WINDOW, "sweeps")
+    ensemble.advance(_FIRST_WINDOW)
+    sweeps, history = _FIRST_WINDOW, []
+    while True:
+        driver.begin(f"warming up to {2 * sweeps:,}", sweeps, "sweeps")
+        scores = _judge(ensemble, sweeps, driver)
+        sweeps *= 2
+        history.append(max(scores.values()))
+        # Chains that mix, however slowly, cut their disagreement to a quarter in two doublings.
+        is_mixing = len(history) > 2 and history[-1] < history[-3] / 2 and sweeps < MOST_SWEEPS
+        if history[-1] <= 1 or (2 * sweeps > patience and not is_mixing):
+            return sweeps, [name for name, score in scores.items() if score > 1]
+
+
+def _judge(ensemble: Ensemble, sweeps: int, driver: Driver) -> dict[str, float]:
+    draws = min(sweeps, _WINDOW_DRAWS)
+    batches = [
+        ensemble.meter.measure(batch, driver) for _, batch in ensemble.draw(draws, sweeps // draws)
+    ]
+    traces = quantities(
+        ensemble.target, *(np.hstack(pieces) for pieces in zip(*batches, strict=True))
+    )
+    if "abs_magnetization" in traces:
+        del traces["magnetization"]
+    return {name: disagreement(trace, ensemble.target.groups) for name, trace in traces.items()}

@@ -1,0 +1,114 @@
+"""The decorators that compile every kernel, and the cache behind them.
+
+Numba's own cache misses a change to a helper in another file, and shares one index between
+signatures, which two processes can mix up. Here each compiled kernel is one file, written
+atomically and named by everything that its machine code depends on.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+from numba.core import config
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.compiler_lock import global_compiler_lock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they run without Numba's reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call an entry point that Python calls. It runs without the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """Mark a piece of a kernel. Only compiled code can call it."""
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
+
+
+def host_has(feature: str) -> bool:
+    """Whether the CPU that Numba compiles for has an LLVM feature, such as "avx512bw"."""
+    features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()[2]
+    return f"+{feature}" in features.split(",")
+
+
+class _KernelCache(NullCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @functools.cached_property
+    def _store(self) -> CompileResultCacheImpl | None:
+        """Numba's serialiser, which also finds a writable folder. None where there is none."""
+        try:
+            return CompileResultCacheImpl(self._function)
+        except RuntimeError:
+            return None
+
+    def _path(self, store: CompileResultCacheImpl, signature: Any, codegen: Any) -> Path:
+        name = f"{self._function.__module__}.{self._function.__qualname__}"
+        target = (codegen.magic_tuple(), config.BOUNDSCHECK, repr(config.OPT))
+        versions = (sys.version_info[:2], numba.__version__, llvmlite.__version__)
+        key = repr((_source_digest(), str(signature), target, versions))
+        digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+        return Path(store.locator.get_cache_path(), f"{name}-{digest}.nbc")
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if store := self._store:
+            path = self._path(store, sig, target_context.codegen())
+            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+                return store.rebuild(target_context, pickle.loads(path.read_bytes()))
+        _announce_compilation()
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if store := self._store:
+            path = self._path(store, sig, cres.codegen)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            with contextlib.suppress(OSError):  # a full disk only costs the next process time
+                try:
+                    draft.write_bytes(numba.core.serialize.dumps(store.reduce(cres)))
+                    draft.replace(path)
+                finally:
+                    draft.unlink(missing_ok=True)
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    logging.getLogger("glauber").warning(
+        "Glauber is compiling its kernels for this CPU. This takes a few seconds, once."
+    )
+
+
+# Read now: a process that outlives an upgrade must not file its old code under the new digest.
+_source_digest()
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would inherit a lock that nobody releases.
+    os.register_at_fork(
+        before=global_compiler_lock._lock.acquire,
+        after_in_parent=global_compiler_lock._lock.release,
+        after_in_child=global_compiler_lock._lock.release,
+    )

@@ -1,0 +1,67 @@
+"""Sweeps in which each lane is a chain, and a block's chains visit the units together."""
+
+import numpy as np
+
+from ..compiler import inlined
+from ..lanes import LANES, Vector, from_bits, load, splat, view, where
+from ..streams import close_stream, open_stream, step
+from .arrays import Block, FixedPoint, Network, Packed
+from .decision import decide
+from .sweeps import sweeper
+
+_ONE = np.uint64(1)  # unsigned indices spare Numba's test for negative ones
+
+
+@inlined
+def _bias(biases: FixedPoint, position: int) -> Vector:
+    if biases.shape[1] == 1:
+        return splat(biases[position, 0], LANES)
+    return load(biases, position * LANES, LANES)
+
+
+@inlined
+def _add_where_on(logits: Vector, word: int, weight: int) -> Vector:
+    return where(from_bits(word, LANES), logits + weight, logits)
+
+
+@sweeper
+def sparse(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
+    words, biases = block.words, block.biases
+    generators = open_stream(block.stream)
+    for position in range(np.uint64(start), np.uint64(stop)):
+        logits = _bias(biases, position)
+        for k in range(packed.starts[position], packed.starts[position + _ONE]):
+            logits = _add_where_on(logits, words[packed.columns[k]], packed.weights[k])
+        generators, bits = step(generators)
+        uniforms = view(bits, np.uint16)
+        words[position] = decide(network, packed, block, position, logits, uniforms, True)
+    close_stream(block.stream, generators)
+
+
+@sweeper
+def dense(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
+    """Sums four units' inputs in one pass over the state, then decides them in turn."""
+    words, biases, starts, weights = block.words, block.biases, packed.starts, packed.weights
+    generators = open_stream(block.stream)
+    for first in range(start, stop, 4):
+        row_a, row_b = weights[starts[first] :], weights[starts[first + 1] :]
+        row_c, row_d = weights[starts[first + 2] :], weights[starts[first + 3] :]
+        a, b = _bias(biases, first), _bias(biases, first + 1)
+        c, d = _bias(biases, first + 2), _bias(biases, first + 3)
+        for other in range(network.position_of.size):
+            word = words[other]
+            a, b = _add_where_on(a, word, row_a[other]), _add_where_on(b, word, row_b[other])
+            c, d = _add_where_on(c, word, row_c[other]), _add_where_on(d, word, row_d[other])
+
+        for position in range(np.uint64(first), np.uint64(min(first + 4, stop))):
+            generators, bits = step(generators)
+            uniforms = view(bits, np.uint16)
+            old = words[position]
+            new = decide(network, packed, block, position, a, uniforms, True)
+            words[position] = new
+            # The units still waiting move up, and see this one's new state in place of its old.
+            row = weights[starts[position] + position :]
+            a = _add_where_on(_add_where_on(b, old, -row[1]), new, row[1])
+            b = _add_where_on(_add_where_on(c, old, -row[2]), new, row[2])
+            c = _add_where_on(_add_where_on(d, old, -row[3]), new, row[3])
+    close_stream(block.stream, generators)

@@ -1,0 +1,82 @@
+"""One Gibbs decision: a fast screen with a known error, and the exact answer where it is unsure."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..compiler import inlined
+from ..lanes import LANES, Vector, lane, lowest_bit, maximum, minimum, narrow, rarely, to_bits
+from ..streams import Stream, draw_word
+from .arrays import Block, Network, Packed
+from .sigmoid import chance_off
+
+
+@inlined
+def screen(logits: Vector, uniforms: Vector, packed: Packed) -> tuple[Any, Any]:
+    """Bits for the lanes that turn on, and for those where that answer may be wrong."""
+    saturated = minimum(maximum(logits >> packed.shift, -32768), 32767)
+    chance = chance_off(narrow(saturated, np.int16))
+    too_close = uniforms + packed.margin - chance <= min(2 * packed.margin, 65535)
+    return to_bits(uniforms >= chance), to_bits(too_close)
+
+
+@inlined
+def happens(chance: float, uniform: int, stream: Stream) -> bool:
+    """Whether U < chance, for a real uniform U that begins with these 16 bits.
+
+    Further digits of U are drawn only while they tie, so the rarest events keep their true rate.
+    """
+    digit = float(uniform)
+    while True:
+        chance = chance * 65536.0 - digit
+        if not 0.0 < chance < 1.0:
+            return chance >= 1.0
+        digit = float(draw_word(stream) >> np.uint64(48))
+
+
+@inlined
+def settle(network: Network, block: Block, position: int, bit: int, uniform: Any) -> bool:
+    """Whether a unit turns on in the block's chain number `bit`, in float64."""
+    unit = network.unit_at[position]
+    if unit == network.position_of.size:
+        return False
+    start = network.starts[unit]
+    skipped = start if network.shared_columns else np.uint64(0)
+    received = 0.0
+    for k in range(start, network.starts[unit + 1]):
+        is_on = (block.words[network.position_of[network.columns[k - skipped]]] >> bit) & 1
+        received += network.weights[k] * (1.0 if is_on else network.off_value)
+    row = min(block.first_chain + bit, len(network.biases) - 1)
+    logit = network.biases[row, unit] + network.gain * received
+
+    # Work with the less likely outcome, whose chance does not round to 1.
+    odds = math.exp(-abs(logit))
+    favours_off = logit < 0
+    upset = happens(odds / (1.0 + odds), 65535 - uniform if favours_off else uniform, block.stream)
+    return upset == favours_off
+
+
+@inlined
+def decide(
+    network: Network,
+    packed: Packed,
+    block: Block,
+    position: int,
+    logits: Vector,
+    uniforms: Vector,
+    by_chain: bool,
+) -> Any:
+    """Bits for the lanes that turn on. The lanes must not depend on each other.
+
+    They are the block's chains at `position`, or else its one chain's positions from there on.
+    """
+    in_use = (1 << (block.size if by_chain else LANES)) - 1
+    on, unsure = screen(logits, uniforms, packed)
+    while rarely(unsure & in_use != 0):
+        k = lowest_bit(unsure & in_use)
+        bit = k if by_chain else 0
+        turns_on = settle(network, block, np.int64(position) + k - bit, bit, lane(uniforms, k))
+        on = np.uint32(on & ~(1 << k) | turns_on << k)
+        unsure = np.uint32(unsure ^ (1 << k))
+    return np.uint32(on & in_use)

@@ -1,0 +1,95 @@
+"""Updates that keep every logit of a chain, and correct them when a unit flips.
+
+An update that changes nothing costs almost nothing, so these win where flips are rare, chains are
+few, or each chain picks its own units. The logits are integers, so they never drift.
+"""
+
+import numpy as np
+
+from ..compiler import inlined, kernel
+from ..lanes import LANES, lane, load, lowest_bit, rarely, splat, store, to_bits, view
+from ..pages import Span
+from ..streams import close_stream, draw_word, open_stream, step
+from .arrays import Block, Chains, FixedPoint, Network, Packed
+from .decision import screen, settle
+from .sweeps import sweeper
+
+
+@inlined
+def _spread_flip(packed: Packed, logits: FixedPoint, position: int, was_on: int) -> bool:
+    """Add or take away a unit's row. Returns whether that reached its own run of 32 positions."""
+    start, stop = packed.starts[position], packed.starts[position + 1]
+    sign = -np.int64(was_on)  # (w ^ sign) - sign is w or -w, without a branch
+    if packed.columns.size == 0:
+        for other in range(0, logits.size, LANES):
+            row = load(packed.weights, np.int64(start) + other, LANES)
+            store(logits, other, load(logits, other, LANES) + ((row ^ sign) - sign))
+        return True
+    reached = False
+    for k in range(start, stop):
+        logits[packed.columns[k]] += (packed.weights[k] ^ sign) - sign
+        reached |= (packed.columns[k] ^ position) < LANES
+    return reached
+
+
+@kernel
+def prime(packed: Packed, chains: Chains, which: Span, positions: Span) -> None:
+    """Add the rows of the units that are on to logits that start as the biases."""
+    for chain in range(which[0], which[1]):
+        words = chains.words[chain // chains.width]
+        for position in range(positions[0], positions[1]):
+            if words[position] >> (chain % chains.width) & 1:
+                _spread_flip(packed, chains.logits[chain], position, 0)
+
+
+@sweeper
+def in_order(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
+    """Screens 32 units at once, and jumps from one flip to the next."""
+    words = block.words
+    generators = open_stream(block.stream)
+    for first in range(start, stop, LANES):
+        for bit in range(block.size):  # the block shares these 32 rows in the cache
+            logits = block.logits[bit]
+            generators, bits = step(generators)
+            uniforms = view(bits, np.uint16)
+            state = to_bits(load(words, first, LANES) & (1 << bit) != 0)
+            waiting = (1 << min(LANES, stop - first)) - 1
+            stale, on, unsure = True, np.uint32(0), np.uint32(0)
+            while True:
+                if stale:
+                    current = load(logits, first, LANES)
+                    on, unsure = screen(current, uniforms, packed)
+                    stale = False
+                events = (on ^ state | unsure) & waiting
+                if events == 0:
+                    break
+                k = lowest_bit(events)
+                waiting &= -2 << k
+                position, was_on = first + k, state >> k & 1
+                if rarely(unsure >> k & 1 != 0):
+                    uniform = lane(uniforms, k)
+                    if settle(network, block, position, bit, uniform) == was_on:
+                        continue
+                words[position] ^= 1 << bit
+                stale = _spread_flip(packed, logits, position, was_on)
+    close_stream(block.stream, generators)
+
+
+@sweeper
+def at_random(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
+    """Makes `stop - start` updates in each chain, each at a unit that the chain picks itself."""
+    words = block.words
+    per_pick = network.position_of.size / 2.0**48
+    for bit in range(block.size):
+        logits = block.logits[bit]
+        for _ in range(start, stop):
+            bits = draw_word(block.stream)
+            position, uniform = int(np.int64(bits >> np.uint64(16)) * per_pick), np.uint16(bits)
+            current = load(logits, position, 1)
+            on, unsure = screen(current, splat(uniform, 1), packed)
+            if rarely(unsure != 0):
+                on = np.uint32(settle(network, block, position, bit, uniform))
+            was_on = words[position] >> bit & 1
+            if on != was_on:
+                words[position] ^= 1 << bit
+                _spread_flip(packed, logits, position, was_on)

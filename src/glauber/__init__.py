@@ -1,0 +1,45 @@
+"""Glauber: a fast engine for stochastic neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Names load on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "BoltzmannMachine": "models.machine",
+    "ConvergenceError": "errors",
+    "Exact": "sampling.exact",
+    "Run": "sampling.run",
+    "exact": "sampling.exact",
+    "hopfield": "models.standard",
+    "lattice": "models.standard",
+    "read_model": "files.read",
+    "sample": "sampling.sample",
+    "sherrington_kirkpatrick": "models.standard",
+}
+
+if TYPE_CHECKING:
+    from .engine.errors import ConvergenceError as ConvergenceError
+    from .engine.files.read import read_model as read_model
+    from .engine.models.machine import BoltzmannMachine as BoltzmannMachine
+    from .engine.models.standard import hopfield as hopfield
+    from .engine.models.standard import lattice as lattice
+    from .engine.models.standard import sherrington_kirkpatrick as sherrington_kirkpatrick
+    from .engine.sampling.exact import Exact as Exact
+    from .engine.sampling.exact import exact as exact
+    from .engine.sampling.run import Run as Run
+    from .engine.sampling.sample import sample as sample
+
+    __version__: str
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.engine.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
