@@ -72,7 +72,7 @@ def sample(
         machine = gl.read_model(model, units=units)
     if beta is None:
         beta = BUILT_IN_BETA if model is None else 1.0
-    figure = None if plot is None else _blank_figure(plot)
+    figure: Any = None if plot is None else _blank_figure(plot)
     settings: dict[str, Any] = {
         "draws": draws,
         "chains": chains,
@@ -94,7 +94,7 @@ def sample(
         facts = {"model": name, "n_units": machine.n_units, "units": machine.units, **settings}
         facts |= {"warmup": run.warmup, "seed": run.seed}
         (_print_json if as_json else _print_table)(facts, run.summary())
-    if figure is not None:
+    if plot is not None:
         from ..engine.plots import draw_run
 
         draw_run(run, figure).savefig(plot, dpi=150)

@@ -1,5 +1,7 @@
 """Figures. Only this module imports matplotlib's drawing code."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -36,8 +38,9 @@ def draw_run(run: Run, figure: Figure) -> Figure:
 def _bin_edges(trace: NDArray[np.float64]) -> NDArray[np.float64]:
     """Bins that each hold as many levels of a discrete quantity, so that no false stripes show."""
     levels = np.unique(trace)
-    span = levels[-1] - levels[0] or max(1.0, abs(levels[0])) / 10
+    lowest = float(levels[0])
+    span = float(levels[-1]) - lowest or max(1.0, abs(lowest)) / 10
     gaps = np.diff(levels)
-    step = gaps[gaps > 1e-9 * span].min(initial=span)
-    width = step * np.ceil(span / step / _BINS)
-    return levels[0] - step / 2 + width * np.arange(int((span + step / 2) / width) + 2)
+    step = float(gaps[gaps > 1e-9 * span].min(initial=span))
+    width = step * math.ceil(span / step / _BINS)
+    return lowest - step / 2 + width * np.arange((span + step / 2) // width + 2, dtype=np.float64)

@@ -38,9 +38,8 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Mark a piece of a kernel. Only compiled code can call it."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def host_has(feature: str) -> bool:
@@ -63,7 +62,7 @@ class _KernelCache(NullCache):
 
     def _path(self, store: CompileResultCacheImpl, signature: Any, codegen: Any) -> Path:
         name = f"{self._function.__module__}.{self._function.__qualname__}"
-        target = (codegen.magic_tuple(), config.BOUNDSCHECK, repr(config.OPT))
+        target = (codegen.magic_tuple(), vars(config)["BOUNDSCHECK"], vars(config)["OPT"])
         versions = (sys.version_info[:2], numba.__version__, llvmlite.__version__)
         key = repr((_source_digest(), str(signature), target, versions))
         digest = hashlib.sha256(key.encode()).hexdigest()[:32]

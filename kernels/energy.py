@@ -10,7 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import inlined, kernel
-from .lanes import LANES, from_bits, load, splat, store, to_bits, total, where
+from .lanes import (
+    LANES,
+    add_where,
+    from_bits,
+    load,
+    multiply_add,
+    splat,
+    store,
+    to_bits,
+    total,
+    where,
+)
 from .pages import Span, Words, locate
 
 Reals: TypeAlias = NDArray[np.float64]
@@ -42,22 +53,25 @@ def sum_units(
         count, bias = splat(np.int32(0), LANES), splat(0.0, LANES)
         for unit in range(np.uint64(units[0]), np.uint64(units[1])):
             is_on = from_bits(page[unit], LANES)
-            count = where(is_on, count + 1, count)
+            count = add_where(is_on, count, 1)
             if biases.size:
-                bias = where(is_on, bias + biases[unit], bias)
+                bias = add_where(is_on, bias, biases[unit])
         store(counts[index], 0, count)
         store(sums[index], 0, bias)
 
 
 @kernel
 def sum_edges(pages: Words, edges: Edges, which: Span, spins: bool, sums: Reals) -> None:
-    """Add up the weights of edges whose spins differ, or whose 0/1 units are both on."""
+    """Add up `weight * v_a * v_b` over some edges, less its value when every unit is off."""
+    # A product changes by -2 where spins differ, or by 1 where 0/1 units are both on. Multiplying
+    # by that is exact, fused or not, and keeps the adders free for the masks.
+    change = splat(-2.0 if spins else 1.0, LANES)
     for index in range(len(pages)):
         page, weight = pages[index], splat(0.0, LANES)
         for k in range(np.uint64(which[0]), np.uint64(which[1])):
             first, second = page[edges.first[k]], page[edges.second[k]]
-            counted = from_bits(first ^ second if spins else first & second, LANES)
-            weight = where(counted, weight + edges.weights[k], weight)
+            changed = from_bits(first ^ second if spins else first & second, LANES)
+            weight = where(changed, multiply_add(change, edges.weights[k], weight), weight)
         store(sums[index], 0, weight)
 
 
@@ -76,7 +90,7 @@ def sum_drives(
             drive = splat(0.0, LANES)
             for first in range(0, page.size, LANES):
                 is_on = load(page, first, LANES) & bit != 0
-                drive = where(is_on, drive + load(drives[chain], first, LANES), drive)
+                drive = add_where(is_on, drive, load(drives[chain], first, LANES))
             sums[chain, draw] = total(drive)
 
 

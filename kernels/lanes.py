@@ -36,7 +36,7 @@ class VectorType(types.Type):
         self.bits = getattr(dtype, "bitwidth", 1)
         lane = ir.DoubleType() if dtype == types.float64 else ir.FloatType()
         self.llvm = ir.VectorType(lane if self.is_float else ir.IntType(self.bits), count)
-        super().__init__(name=f"{dtype}x{count}")
+        super().__init__(name=f"{dtype}x{count}")  # type: ignore[no-untyped-call, unused-ignore]
 
 
 @register_model(VectorType)
@@ -79,6 +79,15 @@ class _Emitter:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, arguments)
+
+    def fenced(self, value: Any) -> Any:
+        """The result, kept from merging with what uses it, so that it stays one instruction."""
+        floats = VectorType(types.float32, self.result.count * self.result.bits // 32)
+        if floats.count == 0:
+            return value
+        name = f"llvm.arithmetic.fence.v{floats.count}f32"
+        fenced = self.call(name, floats.llvm, self.builder.bitcast(value, floats.llvm))
+        return self.builder.bitcast(fenced, value.type)
 
     def compare(self, symbol: str, vector: VectorType, left: Any, right: Any) -> Any:
         if vector.is_float:
@@ -154,6 +163,25 @@ def splat(code: _Emitter, value: Any, count: Any) -> Any:
     return code.spread(0, value, code.result)
 
 
+@_operation(
+    lambda count, dtype: (
+        types.Array(dtype.dtype, 1, "C") if _of_length(dtype.dtype, count) else None
+    )
+)
+def stack_array(code: _Emitter, count: Any, dtype: Any) -> Any:
+    """Uninitialised scratch that lasts until the calling function returns."""
+    context, count = code.context, code.types[0].literal_value
+    element = context.get_data_type(code.result.dtype)
+    size = cgutils.intp_t(context.get_abi_sizeof(element))
+    data = cgutils.alloca_once(code.builder, element, count)
+    array = context.make_array(code.result)(context, code.builder)
+    shape = [cgutils.intp_t(count)]
+    context.populate_array(
+        array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
 @_operation(lambda vector, index: vector.dtype)
 def lane(code: _Emitter, vector: Any, index: Any) -> Any:
     """The value of one lane."""
@@ -187,6 +215,16 @@ def where(code: _Emitter, mask: Any, if_set: Any, if_clear: Any) -> Any:
     return code.builder.select(mask, code.spread(1, if_set, code.result), if_clear)
 
 
+@_operation(lambda mask, vector, term: vector)
+def add_where(code: _Emitter, mask: Any, vector: Any, term: Any) -> Any:
+    """`vector + term` in the lanes of the mask, and `vector` in the others."""
+    builder, term = code.builder, code.spread(2, term, code.result)
+    add = builder.fadd if code.result.is_float else builder.add
+    if WIDE:
+        return code.fenced(builder.select(mask, add(vector, term), vector))
+    return add(vector, builder.select(mask, term, term.type(None)))
+
+
 @_operation(lambda vector, bound: vector)
 def minimum(code: _Emitter, vector: Any, bound: Any) -> Any:
     bound = code.spread(1, bound, code.result)
@@ -215,14 +253,7 @@ def multiply_high(code: _Emitter, vector: Any, factor: Any) -> Any:
     widen = builder.sext if result.is_signed else builder.zext
     operands = (widen(x, wide) for x in (vector, code.spread(1, factor, result)))
     high = builder.lshr(builder.mul(*operands), wide([result.bits] * result.count))
-    high = builder.trunc(high, result.llvm)
-    if result.count == 1:
-        return high
-    # Without a fence LLVM keeps a chain of these at double width, and misses the one instruction.
-    floats = VectorType(types.float32, result.count * result.bits // 32)
-    name = f"llvm.arithmetic.fence.v{floats.count}f32"
-    fenced = code.call(name, floats.llvm, builder.bitcast(high, floats.llvm))
-    return builder.bitcast(fenced, result.llvm)
+    return code.fenced(builder.trunc(high, result.llvm))  # or a chain of these stays wide
 
 
 @_operation(lambda vector: vector)

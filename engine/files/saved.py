@@ -1,4 +1,4 @@
-"""Glauber's own model file: a NumPy `.npz` archive without pickles. docs/files.md gives the format."""
+"""Glauber's own model file: an `.npz` archive without pickles, as docs/files.md describes."""
 
 import json
 import os
@@ -21,6 +21,7 @@ VERSION = 1
 
 _VECTORS = ("biases", "input_weights", "input_offsets")
 _SPARSE_PARTS = ("data", "indices", "indptr")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError)
 
 
 def save_model(model: BoltzmannMachine, path: str | os.PathLike[str]) -> None:
@@ -52,14 +53,7 @@ def load_model(file: IO[bytes]) -> BoltzmannMachine:
             size = sum(member.file_size for member in archive.zip.infolist())
             memory.require(2 * size, "reading this model", "use a machine with more")
             return _from_archive(archive)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        NotImplementedError,
-    ) as error:
+    except _DAMAGE as error:
         raise ValueError(f"the saved model is damaged or cut short ({error})") from error
 
 

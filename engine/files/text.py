@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .. import memory
-from ..models.couplings import MAX_UNITS, Couplings
+from ..models.couplings import MAX_UNITS, Couplings, check_size
 from ..models.machine import BoltzmannMachine
 
 _VARTYPE = re.compile(r"vartype\s*[:=]\s*(\w*)", re.IGNORECASE)
-_BYTES_PER_UNIT = 64  # at the peak of building a model
+_COMMENT = re.compile(
+    r"[cC]\b|%(?!%MatrixMarket)"
+)  # that format's size line would pass for an entry
 
 Line = tuple[int, list[str]]
 
@@ -47,22 +49,25 @@ def parse_model(text: Iterable[str], units: str | None) -> BoltzmannMachine:
     for number, fields in lines:
         try:
             i, j, value = fields
-            a, b, weight = int(i), int(j), float(value)
+            a, b, weight = float(i), float(j), float(value)  # `savetxt` writes indices as floats
         except ValueError:
             raise _unreadable(number, fields) from None
+        if not (a.is_integer() and b.is_integer()):
+            raise _unreadable(number, fields)
         if not (lowest <= a <= highest and lowest <= b <= highest):
             source = f", by the header on line {header.line}" if header.line else ""
             raise ValueError(
-                f"line {number}: {a} and {b} must both be from {lowest} to {highest}{source}"
+                f"line {number}: {i} and {j} must both be from {lowest} to {highest}{source}"
             )
         if not math.isfinite(weight):
             raise ValueError(f"line {number}: the value {value} is not finite")
         if len(values) == header.entries:
             raise ValueError(
-                f"line {number}: the header on line {header.line} promises only {header.entries} entries"
+                f"line {number}: the header on line {header.line} promises only "
+                f"{header.entries} entries"
             )
-        rows.append(a)
-        columns.append(b)
+        rows.append(int(a))
+        columns.append(int(b))
         values.append(weight)
     if header.entries is not None and len(values) < header.entries:
         raise ValueError(
@@ -74,21 +79,17 @@ def parse_model(text: Iterable[str], units: str | None) -> BoltzmannMachine:
 
 def _content_lines(text: Iterable[str], header: _Header) -> Iterator[Line]:
     """The number and fields of each line that is not blank or a comment."""
-    separator = ""  # set by the first such line; None means white space
+    separator: str | None = ""  # set by the first such line; None means white space
     for number, line in enumerate(text, 1):
         if "#" in line:
             line, _, comment = line.partition("#")
             if declared := _VARTYPE.search(comment):
                 _declare_vartype(number, declared[1].lower(), header)
         fields = line.split()
-        if (
-            not fields
-            or fields[0] in ("c", "C")
-            or (fields[0][0] == "%" and fields[0] != "%%MatrixMarket")
-        ):
+        if not fields or (fields[0][0] in "cC%" and _COMMENT.match(fields[0])):
             continue
         if separator == "":
-            separator = next((mark for mark in ",;" if fields[0].count(mark)), None)
+            separator = next((mark for mark in ";," if fields[0].count(mark)), None)
         if separator:
             fields = [field.strip() for field in line.rstrip().rstrip(separator).split(separator)]
         if any(fields):
@@ -112,7 +113,8 @@ def _read_header(line: Line, header: _Header) -> bool:
     if fields[0] == "p":
         if fields[1:2] != ["qubo"] or len(fields) != 6 or not all(map(str.isdecimal, fields[3:])):
             raise ValueError(
-                f"line {number}: expected 'p qubo topology units diagonals couplers', not {_quoted(fields)}"
+                f"line {number}: expected 'p qubo topology units diagonals couplers', "
+                f"not {_quoted(fields)}"
             )
         _declare_vartype(number, "binary", header)
         header.n_units, header.diagonal_entries, couplers = counts[-3:]
@@ -136,12 +138,17 @@ def _is_remark(fields: list[str]) -> bool:
 
 
 def _build(
-    header: _Header, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, units: str | None
+    header: _Header,
+    rows: NDArray[np.intc],
+    columns: NDArray[np.intc],
+    values: NDArray[np.float64],
+    units: str | None,
 ) -> BoltzmannMachine:
     linear = rows == columns
     if header.diagonal_entries not in (None, found := np.count_nonzero(linear)):
         raise ValueError(
-            f"line {header.line}: the header promises {header.diagonal_entries} diagonal entries, but there are {found}"
+            f"line {header.line}: the header promises {header.diagonal_entries} diagonal entries, "
+            f"but there are {found}"
         )
     # An edge list is a max-cut problem, on spins. With a diagonal it may as well be a QUBO.
     units = header.units or units or ("spin" if header.is_edge_list and not linear.any() else None)
@@ -158,7 +165,7 @@ def _build(
         if header.n_units is None
         else header.n_units
     )
-    memory.require(n * _BYTES_PER_UNIT, f"a model of {n:,} units", "check the file's indices")
+    check_size(n)
     rows, columns = rows - first, columns - first
     return BoltzmannMachine(
         Couplings.from_edges(n, rows[~linear], columns[~linear], -values[~linear]),

@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from ...kernels import graph
-from .. import checks
+from .. import checks, memory
 
 Sparse: TypeAlias = "scipy.sparse.csr_array[np.float64, tuple[int, int]]"
 Matrix: TypeAlias = "NDArray[np.float64] | Sparse"
@@ -16,8 +16,10 @@ Matrix: TypeAlias = "NDArray[np.float64] | Sparse"
 MAX_UNITS = 2**30
 """Kernels index units, and the padding between them, with 32 bits."""
 
-_ROUNDING = 1e-13
-"""Asymmetry up to this share of the largest coupling is rounding, and is averaged away."""
+_ROUNDING = 1e-12
+"""Relative asymmetry up to this is rounding, as `corrcoef` or `inv` leave, and is averaged away."""
+
+_BYTES_PER_UNIT = 64  # at the peak of building a model
 
 _BAND = 256
 """Rows of a dense matrix to work on at once, which keeps temporaries small."""
@@ -114,7 +116,7 @@ class Couplings:
     @cached_property
     def degrees(self) -> NDArray[np.int64]:
         if self.dense is not None:
-            return np.count_nonzero(self.dense, axis=1)
+            return np.asarray(np.count_nonzero(self.dense, axis=1))
         return np.diff(self._sparse.indptr).astype(np.int64)
 
     @cached_property
@@ -157,6 +159,7 @@ class Couplings:
 def check_size(n_units: int) -> None:
     if n_units > MAX_UNITS:
         raise ValueError(f"a model can have at most {MAX_UNITS:,} units, not {n_units:,}")
+    memory.require(n_units * _BYTES_PER_UNIT, f"a model of {n_units:,} units", "use fewer units")
 
 
 def _sparse_copy(values: Any) -> Sparse:
@@ -178,9 +181,11 @@ def _symmetric(matrix: Any) -> Any:
     differs = matrix != matrix.T
     if not differs.sum():
         return matrix
-    gap = abs(matrix / 2 - matrix.T / 2)
-    if gap.max() > _ROUNDING * abs(matrix).max():
-        a, b = divmod(int(gap.argmax()), matrix.shape[0])
+    size = abs(matrix)
+    gap = abs(matrix / 2 - matrix.T / 2) - _ROUNDING * size
+    # An entry near zero may carry its neighbours' rounding, but a huge penalty excuses nothing.
+    if gap.max() > _ROUNDING * min(size.max(), 1.0):
+        a, b = sorted(divmod(int(gap.argmax()), matrix.shape[0]))
         raise ValueError(
             f"couplings must be symmetric, but couplings[{a}, {b}] is {matrix[a, b]} and "
             f"couplings[{b}, {a}] is {matrix[b, a]}; for a matrix M that lists each pair once, "

@@ -1,7 +1,7 @@
-"""Whether chains agree, and how much their draws are worth. The statistics are arviz-stats'."""
+"""Whether chains agree, and how much their draws are worth."""
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,14 +56,14 @@ def disagreement(trace: Trace, groups: NDArray[np.intp]) -> float:
         return 0.0
     if not np.isfinite(scores).all():
         return math.inf
-    with np.errstate(divide="ignore"):
-        rhat = float(_arviz().rhat(scores, method="split"))
     # R-hat averages over chains, so it would miss one that is stuck among thousands.
     stray = float((scores.mean(axis=1) ** 2 / np.maximum(scores.var(axis=1), 1)).max())
-    return max((rhat**2 - 1) / (AGREED_RHAT**2 - 1), stray)
+    return max(_unexplained_variance(scores) / (AGREED_RHAT**2 - 1), stray)
 
 
 def summarise(trace: Trace, groups: NDArray[np.intp]) -> dict[str, float]:
+    from arviz_stats.base.array import array_stats
+
     row = dict.fromkeys(COLUMNS, math.nan) | {
         "mean": float(trace.mean()) if trace.size else math.nan
     }
@@ -75,21 +75,26 @@ def summarise(trace: Trace, groups: NDArray[np.intp]) -> dict[str, float]:
         return row | {"mcse": 0.0, "ess": float(trace.size)}
     scaled = centred / size  # arviz-stats takes a tiny range for a constant
     with np.errstate(divide="ignore", invalid="ignore"):
-        row["mcse"] = size * float(_arviz().mcse(scaled))
-        row["ess"] = float(_arviz().ess(scaled))
+        row["mcse"] = size * float(array_stats.mcse(scaled))
+        row["ess"] = float(array_stats.ess(scaled))
         if chains > 1:
-            # Where inputs differ so do the spreads, which the default R-hat would count against them.
+            # Where inputs differ so do the spreads, which the default R-hat would object to.
             method = "z_scale" if len(groups) > 1 else "rank"
-            row["r_hat"] = float(_arviz().rhat(scaled, method=method))
+            row["r_hat"] = float(array_stats.rhat(scaled, method=method))
         elif draws >= 8:
-            row["r_hat"] = float(_arviz().rhat(scaled[0, draws % 2 :].reshape(2, -1)))
+            row["r_hat"] = float(array_stats.rhat(scaled[0, draws % 2 :].reshape(2, -1)))
     return row
 
 
-def _arviz() -> Any:
-    from arviz_stats.base import array_stats  # slow to import, and plain dynamics never needs it
+def _unexplained_variance(trace: Trace) -> float:
+    """Split R-hat squared, less 1, for an even number of draws.
 
-    return array_stats
+    Importing arviz-stats for this would cost every sampling call up to a second, and load
+    matplotlib wherever xarray is installed. A test holds the two equal.
+    """
+    halves = trace.reshape(2 * len(trace), -1)
+    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
+    return float(between / within) - 1 / halves.shape[1] if within else math.inf
 
 
 def _group_means(values: NDArray[np.float64], groups: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -55,7 +55,7 @@ class EnergyMeter:
         counts = np.empty((parts, len(pages), LANES), np.int32)
         sums = np.empty((parts, len(pages), LANES))
         seconds = self._page_seconds / parts
-        group = _PAGES_PER_TABLE if self._dense is not None else math.ceil(1e-4 / seconds)
+        group = _PAGES_PER_TABLE if self._dense is not None else math.ceil(5e-4 / seconds)
         groups = -(-len(pages) // group)
 
         def measure_pieces(pieces: Span) -> None:
@@ -82,10 +82,8 @@ class EnergyMeter:
         singles, pairs = np.empty(counts.shape), np.empty(counts.shape)
         kernels.sum_units(pages, self._biases, share(self._n_units), counts, singles)
         if self._dense is None:
-            kernels.sum_edges(
-                pages, self._edges, share(len(self._edges.weights)), self._off < 0, pairs
-            )
-            pairs *= -2 if self._off else 1
+            edges = share(len(self._edges.weights))
+            kernels.sum_edges(pages, self._edges, edges, self._off < 0, pairs)
         else:
             tiles = share(pages.shape[1] // LANES, 0.5)  # rows lengthen down the triangle
             scratch = _dense_scratch(len(pages) * LANES, tiles[1])

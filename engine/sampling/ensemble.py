@@ -1,5 +1,6 @@
 """A set of running Gibbs chains."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,7 +13,7 @@ from ...kernels.lanes import LANES
 from ...kernels.pages import Words, padded
 from ...kernels.streams import STREAM_WORDS
 from ..driver import CALL_SECONDS, Driver, Span
-from ..memory import aligned_zeros
+from ..memory import aligned_zeros, require
 from .draws import Draws
 from .energy import EnergyMeter
 from .packing import make_network, make_packed
@@ -56,9 +57,9 @@ class Ensemble:
         words[:, plan.position_of] = by_unit[:, : states.shape[1]]
         streams = random.bit_generator.random_raw((self._blocks, len(plan.parts) - 1, STREAM_WORDS))
         keeps_logits = plan.method in (Method.RUNNING, Method.RANDOM)
-        logits = aligned_zeros(
-            (self.chains if keeps_logits else 0, positions), self._packed.weights.dtype
-        )
+        shape, dtype = (self.chains * keeps_logits, positions), self._packed.weights.dtype
+        require(math.prod(shape) * dtype.itemsize, f"{self.chains:,} chains", "run fewer chains")
+        logits = aligned_zeros(shape, dtype)
         self._state = Chains(words, streams, logits, self.chains, plan.width)
         if keeps_logits:
             logits[:] = self._packed.biases[:, :, 0]

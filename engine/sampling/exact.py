@@ -45,7 +45,7 @@ class _Boxes:
         self.beta, self.n_units = target.beta, target.model.n_units
         self._biases, self._off = target.biases[0], target.off_value
         matrix = target.graph.matrix
-        self._couplings = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        self._couplings: Reals = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
         ends = np.minimum(np.cumsum([0, *_GROUP_BITS[::-1]]), self.n_units)
         low, middle, high = (np.arange(ends[k], ends[k + 1]) for k in range(3))
         self._groups, self._top = (high, middle, low), np.arange(ends[3], self.n_units)
@@ -66,7 +66,7 @@ class _Boxes:
         return np.where(bits, 1.0, self._off)
 
     def _block(self, g: int, h: int) -> Reals:
-        return self._couplings[np.ix_(self._groups[g], self._groups[h])]
+        return self._couplings[self._groups[g][:, None], self._groups[h]]
 
     def energies(self, box: int) -> Tables:
         """Without the model's offset, which could swamp the differences between states."""

@@ -1,7 +1,5 @@
 """First and second moments, from exact counts of the units that are on."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
@@ -23,6 +21,7 @@ class Moments:
         n = model.n_units
         self._model, self._states = model, 0
         self._is_dense = model._graph.dense is not None
+        self._counts: NDArray[np.int64]
         if self._is_dense:
             memory.require(32 * n * n, "the correlations", "pass the couplings as a sparse matrix")
             self._counts = np.zeros((n, n), np.int64)
@@ -68,8 +67,10 @@ class Moments:
     def _on_counts(self) -> NDArray[np.int64]:
         return self._counts.diagonal() if self._is_dense else self._counts[: self._model.n_units]
 
-    def _products(self, both_on: NDArray[Any], each_on: NDArray[Any]) -> NDArray[np.float64]:
+    def _products(
+        self, both_on: NDArray[np.int64], each_on: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
         if self._model.units == "binary":
             return both_on / self._states
         differing = each_on - 2 * both_on
-        return (self._states - 2 * differing) / self._states
+        return np.asarray((self._states - 2 * differing) / self._states)

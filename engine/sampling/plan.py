@@ -126,13 +126,14 @@ def _cost(choice: Choice, updates: Any, entries: Any, flips: float) -> Any:
     """Nanoseconds for one pass over some rows, as measured on one Zen 4 core."""
     match choice:
         case Method.ACROSS_CHAINS, True:
-            return 14 * updates + 0.36 * entries
+            return 12 * updates + 0.42 * entries
         case Method.ACROSS_CHAINS, False:
             return 5.5 * updates + 0.55 * entries
         case Method.ACROSS_UNITS, _:
-            return 0.5 * updates + 0.4 * entries
-    per_update = 4.0 if choice.method is Method.RANDOM else 0.7
-    return (per_update + 12 * flips) * updates + (0.04 if choice.dense else 0.5) * flips * entries
+            return 0.5 * updates + 0.35 * entries
+    per_update = 3.0 if choice.method is Method.RANDOM else 0.6
+    per_flip, per_entry = (25, 0.05) if choice.dense else (8, 0.6)
+    return (per_update + per_flip * flips) * updates + per_entry * flips * entries
 
 
 def _passes(choice: Choice, chains: int) -> int:

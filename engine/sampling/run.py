@@ -103,7 +103,7 @@ class Run:
 
     def __repr__(self) -> str:
         chains, draws = self.energy.shape
-        return f"<Run: {chains:,} chains x {draws:,} draws of {self.model.n_units:,} units at beta {self.beta:g}>"
+        return f"<Run: {chains:,} chains x {draws:,} draws at beta {self.beta:g} of {self.model!r}>"
 
     def _counted(self) -> Moments:
         if not self.energy.size:

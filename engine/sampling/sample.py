@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 from .. import checks, memory
 from ..driver import Driver
 from ..errors import ConvergenceError
-from ..models.machine import BoltzmannMachine, check_model
-from .ensemble import Ensemble
+from ..models.machine import BoltzmannMachine, check_inputs, check_model
 from .moments import Moments
 from .run import Run
 from .starts import given_states, random_states
 from .target import Target
-from .warmup import warm_up
+from .warmup import plain_warm_up, warm_up
 
 MOST_SWEEPS = 2**60
 
@@ -55,7 +54,7 @@ def sample(
         moves: The kind of update.
         seed: The same seed gives the same bits, on any number of threads and any CPU.
         threads: None means every core that the process may use.
-        progress: Whether to show a bar. None shows one on a terminal or in a notebook, after a second.
+        progress: Whether to show a bar. None shows one after a second, on a terminal or notebook.
 
     Raises:
         ConvergenceError: With warmup="auto", the chains never agreed. It carries the run.
@@ -71,7 +70,8 @@ def sample(
     checks.choice("moves", moves, ("gibbs",))
     kept = _kept(keep)
     seed = checks.seed(seed)
-    _require_memory(model, chains, draws, "states" in kept, np.ndim(inputs) > 1)
+    inputs = check_inputs(model, inputs)
+    _require_memory(model, chains, draws, "states" in kept, inputs is not None and inputs.ndim > 1)
     if (fixed_warmup or 0) + max(draws, 1) * thin > MOST_SWEEPS:
         raise ValueError(f"warmup + draws * thin can be at most {MOST_SWEEPS:.1e} sweeps")
     target = Target.checked(model, beta, inputs, clamp, chains)
@@ -87,10 +87,8 @@ def sample(
             )
         else:
             start = random_states(model, chains, random) if start is None else start
-            ensemble = Ensemble(target, start, order, random, driver)
+            ensemble = plain_warm_up(target, start, order, fixed_warmup, random, driver)
             warmed, disputed = fixed_warmup, []
-            driver.begin("warming up", fixed_warmup, "sweeps")
-            ensemble.advance(fixed_warmup)
         del start
 
         energy, magnetization = np.empty((chains, draws)), np.empty((chains, draws))
@@ -119,8 +117,9 @@ def sample(
     if disputed:
         raise ConvergenceError(
             f"after {warmed:,} sweeps, chains from scattered starts still disagree on "
-            f"{' and '.join(disputed)}, so they do not sample this model at beta = {target.beta:g}. "
-            "Lower beta, or give warmup a number of sweeps to get the plain dynamics unchecked.",
+            f"{' and '.join(disputed)}, so they do not sample this model at "
+            f"beta = {target.beta:g}. Lower beta, or set warmup to a number of sweeps to get the "
+            "plain dynamics, unchecked.",
             run,
         )
     return run

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .. import checks
 from ..models.couplings import Couplings
-from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value, check_inputs, fold_inputs
+from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value, fold_inputs
 
 _LARGEST_LOGIT = 1e306
 
@@ -35,11 +35,12 @@ class Target:
         cls,
         model: BoltzmannMachine,
         beta: float,
-        inputs: ArrayLike | None,
+        inputs: NDArray[np.float64] | None,
         clamp: Mapping[int, Any] | None,
         chains: int,
     ) -> "Target":
-        rows, groups = check_inputs(model, inputs), np.zeros(1, np.intp)
+        """`inputs` has passed `check_inputs`."""
+        rows, groups = inputs, np.zeros(1, np.intp)
         if rows is not None:
             if rows.shape[:-1] not in ((), (chains,)):
                 raise ValueError(

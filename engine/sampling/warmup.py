@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import memory
 from ..driver import Driver
 from .diagnostics import disagreement, quantities
 from .ensemble import Ensemble
@@ -14,6 +15,9 @@ from .target import Target
 
 FEWEST_CHAINS = 8
 """Fewer chains cannot vouch for each other, so scouts join them for the warm-up."""
+
+MOST_JUDGED = 1024
+"""Of more chains with equal inputs, this many find the warm-up that all of them then run."""
 
 PATIENCE_SECONDS = 15.0
 """How long 64 chains may take by the plan's estimate. No clock is read, so a seed stays exact."""
@@ -31,6 +35,20 @@ class Warmup(NamedTuple):
     disputed: list[str]  # the quantities on which the chains never agreed
 
 
+def plain_warm_up(
+    target: Target,
+    states: NDArray[np.int8],
+    order: str,
+    sweeps: int,
+    random: np.random.Generator,
+    driver: Driver,
+) -> Ensemble:
+    ensemble = Ensemble(target, states, order, random, driver)
+    driver.begin("warming up", sweeps, "sweeps")
+    ensemble.advance(sweeps)
+    return ensemble
+
+
 def warm_up(
     target: Target,
     initial: NDArray[np.int8] | None,
@@ -43,6 +61,17 @@ def warm_up(
     if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
         states = random_states(target.model, chains, random) if initial is None else initial
         return Warmup(Ensemble(target, states, order, random, driver), 0, [])
+
+    if chains > MOST_JUDGED and not target.chains_differ:
+        some = None if initial is None else initial[np.arange(MOST_JUDGED) * chains // MOST_JUDGED]
+        sweeps, disputed = warm_up(
+            target, some, MOST_JUDGED, order, planned_sweeps, random, driver
+        )[1:]
+        sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if disputed else sweeps  # more would not help
+        states = scattered_states(target.model, chains, random) if initial is None else initial
+        return Warmup(
+            plain_warm_up(target, states, order, sweeps, random, driver), sweeps, disputed
+        )
 
     ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
     sweeps, disputed = _run_until_agreed(ensemble, planned_sweeps, driver)
@@ -65,6 +94,9 @@ def _with_scouts(
         return target, np.concatenate([own, scattered_states(model, FEWEST_CHAINS, random)])
     # Only chains with equal inputs can be compared, so each input gets its own four scouts.
     leaders = np.unique(target.groups, return_index=True)[1].repeat(4)
+    size = (chains + len(leaders)) * (64 * _WINDOW_DRAWS + 40 * model.n_units)
+    what = f"the automatic warm-up of {len(leaders) // 4:,} different inputs"
+    memory.require(size, what, "set warmup to a number of sweeps, or pass fewer inputs at a time")
     states = np.concatenate([own, scattered_states(model, len(leaders), random)])
     return target.for_chains(np.concatenate([np.arange(chains), leaders])), states
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compiler import inlined
-from ..lanes import LANES, Vector, from_bits, load, splat, view, where
+from ..lanes import LANES, WIDE, Vector, add_where, from_bits, load, splat, view
 from ..streams import close_stream, open_stream, step
 from .arrays import Block, FixedPoint, Network, Packed
 from .decision import decide
@@ -21,7 +21,7 @@ def _bias(biases: FixedPoint, position: int) -> Vector:
 
 @inlined
 def _add_where_on(logits: Vector, word: int, weight: int) -> Vector:
-    return where(from_bits(word, LANES), logits + weight, logits)
+    return add_where(from_bits(word, LANES), logits, weight)
 
 
 @sweeper
@@ -48,10 +48,15 @@ def dense(network: Network, packed: Packed, block: Block, start: int, stop: int)
         row_c, row_d = weights[starts[first + 2] :], weights[starts[first + 3] :]
         a, b = _bias(biases, first), _bias(biases, first + 1)
         c, d = _bias(biases, first + 2), _bias(biases, first + 3)
-        for other in range(network.position_of.size):
-            word = words[other]
-            a, b = _add_where_on(a, word, row_a[other]), _add_where_on(b, word, row_b[other])
-            c, d = _add_where_on(c, word, row_c[other]), _add_where_on(d, word, row_d[other])
+        for turn in range(1 if WIDE else 2):  # narrower CPUs have registers for two sums at a time
+            for other in range(network.position_of.size):
+                word = words[other]
+                if WIDE or turn == 0:
+                    a = _add_where_on(a, word, row_a[other])
+                    b = _add_where_on(b, word, row_b[other])
+                if WIDE or turn == 1:
+                    c = _add_where_on(c, word, row_c[other])
+                    d = _add_where_on(d, word, row_d[other])
 
         for position in range(np.uint64(first), np.uint64(min(first + 4, stop))):
             generators, bits = step(generators)

@@ -6,7 +6,7 @@ a colour. The rows of such a slice are interleaved, and padded with zeros to the
 
 import numpy as np
 
-from ..lanes import LANES, from_bits, gather, load, splat, store, view, where
+from ..lanes import LANES, add_where, from_bits, gather, load, splat, store, view, where
 from ..streams import close_stream, open_stream, step
 from .arrays import Block, Network, Packed
 from .decision import decide
@@ -21,7 +21,7 @@ def coloured(network: Network, packed: Packed, block: Block, start: int, stop: i
         logits = load(biases, first, LANES)
         for k in range(packed.starts[first // LANES], packed.starts[first // LANES + 1], LANES):
             is_on = gather(words, load(packed.columns, k, LANES)) != 0
-            logits = where(is_on, logits + load(packed.weights, k, LANES), logits)
+            logits = add_where(is_on, logits, load(packed.weights, k, LANES))
         generators, bits = step(generators)
         uniforms = view(bits, np.uint16)
         on = decide(network, packed, block, first, logits, uniforms, False)

@@ -52,7 +52,7 @@ def settle(network: Network, block: Block, position: int, bit: int, uniform: Any
 
     # Work with the less likely outcome, whose chance does not round to 1.
     odds = math.exp(-abs(logit))
-    favours_off = logit < 0
+    favours_off: bool = logit < 0
     upset = happens(odds / (1.0 + odds), 65535 - uniform if favours_off else uniform, block.stream)
     return upset == favours_off
 

@@ -7,9 +7,22 @@ few, or each chain picks its own units. The logits are integers, so they never d
 import numpy as np
 
 from ..compiler import inlined, kernel
-from ..lanes import LANES, lane, load, lowest_bit, rarely, splat, store, to_bits, view
+from ..lanes import (
+    LANES,
+    Vector,
+    gather,
+    lane,
+    load,
+    lowest_bit,
+    narrow,
+    rarely,
+    stack_array,
+    store,
+    to_bits,
+    view,
+)
 from ..pages import Span
-from ..streams import close_stream, draw_word, open_stream, step
+from ..streams import close_stream, open_stream, step
 from .arrays import Block, Chains, FixedPoint, Network, Packed
 from .decision import screen, settle
 from .sweeps import sweeper
@@ -77,19 +90,42 @@ def in_order(network: Network, packed: Packed, block: Block, start: int, stop: i
 
 @sweeper
 def at_random(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
-    """Makes `stop - start` updates in each chain, each at a unit that the chain picks itself."""
+    """Makes `stop - start` updates in each chain, each at a unit that the chain picks itself.
+
+    Screens 32 picks ahead of time, and again any whose logit a flip has changed by its turn.
+    """
     words = block.words
-    per_pick = network.position_of.size / 2.0**48
+    picks, uniforms = stack_array(LANES, np.uint32), stack_array(LANES, np.uint16)
+    screened = stack_array(LANES, block.logits.dtype)
+    generators = open_stream(block.stream)
     for bit in range(block.size):
         logits = block.logits[bit]
-        for _ in range(start, stop):
-            bits = draw_word(block.stream)
-            position, uniform = int(np.int64(bits >> np.uint64(16)) * per_pick), np.uint16(bits)
-            current = load(logits, position, 1)
-            on, unsure = screen(current, splat(uniform, 1), packed)
-            if rarely(unsure != 0):
-                on = np.uint32(settle(network, block, position, bit, uniform))
-            was_on = words[position] >> bit & 1
-            if on != was_on:
-                words[position] ^= 1 << bit
-                _spread_flip(packed, logits, position, was_on)
+        for first in range(start, stop, LANES):
+            count = min(LANES, stop - first)
+            for k in range(0, LANES, 8):
+                generators, bits = step(generators)
+                store(picks, k, _below(network.position_of.size, bits))
+                store(uniforms, k, narrow(bits, np.uint16))
+            ahead = gather(logits, load(picks, 0, LANES))
+            store(screened, 0, ahead)
+            all_on, all_unsure = screen(ahead, load(uniforms, 0, LANES), packed)
+
+            for k in range(count):
+                position = picks[k]
+                on, unsure = np.uint32(all_on >> k & 1), np.uint32(all_unsure >> k & 1)
+                if logits[position] != screened[k]:
+                    on, unsure = screen(load(logits, position, 1), load(uniforms, k, 1), packed)
+                if rarely(unsure != 0):
+                    on = np.uint32(settle(network, block, position, bit, uniforms[k]))
+                was_on = words[position] >> bit & 1
+                if on != was_on:
+                    words[position] ^= 1 << bit
+                    _spread_flip(packed, logits, position, was_on)
+    close_stream(block.stream, generators)
+
+
+@inlined
+def _below(limit: int, bits: Vector) -> Vector:
+    """Uniform integers below a limit, from the top 48 of 64 random bits."""
+    scaled = (bits >> 32) * np.uint32(limit) + ((bits >> 16 & 65535) * np.uint32(limit) >> 16)
+    return narrow(scaled >> 32, np.uint32)

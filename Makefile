@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test verify lint wheel bench clean
+.PRECIOUS: .venv/%.installed
+
+run: .venv/run.installed
+	$(BIN)/glauber sample
+
+test: .venv/test.installed
+	$(BIN)/pytest
+
+verify: .venv/test.installed
+	$(BIN)/pytest -m long
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Builds the sdist, then the wheel from it.
+wheel: .venv/lint.installed
+	rm -rf dist
+	$(BIN)/python -m build
+
+bench: .venv/bench.installed
+	$(BIN)/pytest bench --benchmark-quiet --benchmark-json=.venv/bench.json
+	$(BIN)/python -m bench.report .venv/bench.json
+
+clean:
+	rm -rf .venv build dist *.egg-info kernels/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# The stem names an extra, but for run, which needs none.
+.venv/%.installed: pyproject.toml setup.py $(wildcard kernels/*.pyx) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.$(if $(filter run,$*),,[$*])'
+	touch $@

@@ -1,0 +1,128 @@
+"""The automatic warm-up stops when the chains agree, and raises only when they never do."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import glauber as gl
+from glauber.engine.sampling import warmup
+from glauber.engine.sampling.diagnostics import AGREED_RHAT, disagreement
+from tests.cases import changed, random_model
+
+
+def ferromagnet(n, field):
+    """Fully connected, with two modes that plain chains cannot cross between."""
+    return gl.BoltzmannMachine(2 * (1 - np.eye(n)) / n, np.full(n, field), units="spin")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(warmup, "PATIENCE_SECONDS", 0.02)
+
+
+MIXING = {
+    "random": (random_model(10), {}),
+    "slow-pair": (gl.lattice(2, 3.5, field=0.1), {}),
+    "frozen": (gl.lattice((4, 4), field=5), {"beta": 100}),
+    "nearly-frozen": (gl.lattice((4, 4), field=5), {"beta": 0.7}),
+    "ordered": (gl.lattice((8, 8)), {"beta": 0.8}),
+    "ordered-binary": (gl.lattice((8, 8), 0.7).with_units("binary"), {}),
+    "ordered-beside-a-clamp": (
+        gl.BoltzmannMachine(np.pad(ferromagnet(60, 0).couplings, (0, 5)), units="spin"),
+        {"clamp": dict.fromkeys(range(60, 65), 1)},
+    ),
+    "antiferromagnet": (gl.lattice((8, 8), -1), {"beta": 0.8}),
+    "all-clamped": (random_model(3), {"clamp": {0: 1, 1: -1, 2: 1}}),
+    "huge-offset": (changed(random_model(5), offset=1e15), {}),
+    "random-order": (random_model(10), {"order": "random"}),
+}
+
+
+@pytest.mark.parametrize("chains", [1, 2, 64, 3000])
+@pytest.mark.parametrize("name", MIXING)
+def test_models_that_mix_raise_nothing(name, chains):
+    model, options = MIXING[name]
+    for seed in range(1 if chains > 64 else 4):
+        run = gl.sample(model, 2, chains=chains, seed=seed, **options)
+        assert run.states.shape == (chains, 2, model.n_units)
+        assert 0 < run.warmup < warmup.PATIENCE_SWEEPS[1]
+
+
+@pytest.mark.parametrize("initial", [None, [-1, -1]])
+def test_the_first_draw_is_already_in_equilibrium(initial):
+    model = gl.lattice(2, 3.0, field=0.3)  # about 200 sweeps from one mode to the other
+    run = gl.sample(model, 1, chains=4000, initial=initial, seed=0)
+    np.testing.assert_allclose(run.means, gl.exact(model).means, atol=0.05)
+
+
+def test_each_chain_is_judged_against_its_own_inputs():
+    model = random_model(6, inputs=2)
+    inputs = np.random.default_rng(0).normal(0, 0.7, (200, 2))
+    run = gl.sample(model, 2000, chains=200, beta=0.5, inputs=inputs, seed=0)
+    expected = [gl.exact(model, beta=0.5, inputs=row).mean_energy for row in inputs]
+    np.testing.assert_allclose(run.energy.mean(axis=1), expected, atol=0.5)
+
+
+def test_slow_chains_get_longer_than_the_usual_patience(monkeypatch):
+    monkeypatch.setattr(warmup, "PATIENCE_SECONDS", 0)
+    run = gl.sample(gl.lattice(2, 3.0, field=0.1), 1, seed=0)
+    assert run.warmup > 4 * warmup.PATIENCE_SWEEPS[0]
+
+
+@pytest.mark.parametrize("chains", [1, 64, 3000])
+@pytest.mark.parametrize("start", [None, 1])
+def test_stuck_chains_raise_an_error_that_carries_the_run(impatient, chains, start):
+    initial = start and np.full(60, start)
+    with pytest.raises(gl.ConvergenceError, match=r"magnetization.*Lower beta.*warmup") as caught:
+        gl.sample(ferromagnet(60, 0.01), 7, chains=chains, initial=initial, seed=0)
+    assert pickle.loads(pickle.dumps(caught.value)).run.states.shape == (chains, 7, 60)
+
+
+def test_a_phase_that_random_starts_miss_is_noticed(impatient):
+    n = 400  # from half on every chain climbs to all on, and yet all off is metastable too
+    model = gl.BoltzmannMachine(20 * (1 - np.eye(n)) / n, np.full(n, -7.0))
+    assert gl.sample(model, 1, warmup=50, seed=0).magnetization.min() > 0.9
+    with pytest.raises(gl.ConvergenceError):
+        gl.sample(model, 1, seed=0)
+
+
+def test_one_stuck_input_among_many_is_noticed(impatient):
+    model = changed(ferromagnet(60, 0), input_weights=np.ones((60, 1)))
+    inputs = np.linspace(1, 2, 300)[:, None]
+    assert gl.sample(model, 1, chains=300, inputs=inputs, seed=0).warmup < 1000
+    inputs[17] = 0.01
+    with pytest.raises(gl.ConvergenceError):
+        gl.sample(model, 1, chains=300, inputs=inputs, seed=0)
+
+
+def test_a_cold_glass_raises_with_the_usual_patience():
+    with pytest.raises(gl.ConvergenceError, match="energy"):
+        gl.sample(gl.lattice((4, 4, 4), disorder="gaussian", seed=0), beta=10, seed=0)
+
+
+def test_a_number_gives_the_plain_dynamics():
+    run = gl.sample(ferromagnet(60, 0.01), 5, warmup=10, initial=-np.ones(60), seed=0)
+    assert run.warmup == 10
+    assert run.magnetization.max() < -0.5
+
+
+def test_one_stray_chain_among_thousands_counts_and_one_rare_event_does_not():
+    groups = np.zeros(1, int)
+    trace = np.random.default_rng(0).normal(size=(5000, 128))
+    assert disagreement(trace, groups) < 1
+    trace[9] += 3
+    assert disagreement(trace, groups) > 1
+    trace[:] = 0
+    trace[9, 5:7] = 1
+    assert disagreement(trace, groups) < 1
+
+
+def test_agreement_is_arviz_split_r_hat():
+    from arviz_stats.base import array_stats
+
+    trace = gl.sample(gl.lattice((8, 8)), 128, beta=0.4, warmup=100, seed=0).energy
+    rhat = array_stats.rhat(trace, method="split")
+    assert rhat > AGREED_RHAT
+    score = disagreement(trace, np.zeros(1, int))
+    assert score * (AGREED_RHAT**2 - 1) == pytest.approx(rhat**2 - 1)
