@@ -89,11 +89,11 @@ def main(path):
     ratios, rows = zip(*update_rows(times), strict=True)
     machine, cpu = run["machine_info"], run["machine_info"]["cpu"]
     vectors = "with" if "avx512bw" in cpu.get("flags", ()) else "without"
+    chip = f"{cpu['brand_raw']} (family {cpu.get('family')}, model {cpu.get('model')})"
+    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     sections = [
-        f"Measured on {cpu['count']} cores of {cpu['brand_raw']} (family {cpu.get('family')}, model "
-        f"{cpu.get('model')}) {vectors} AVX-512, with Python {machine['python_version']}, "
-        f"{', '.join(f'{name} {version(name)}' for name in PACKAGES)} and the BLAS kernels "
-        f"{', '.join(sorted(blas))}.",
+        f"Measured on {cpu['count']} cores of {chip} {vectors} AVX-512, with Python "
+        f"{machine['python_version']}, {versions} and the BLAS kernels {', '.join(sorted(blas))}.",
         "Nanoseconds per single-neuron update, on one thread:",
         table(
             ["case", "Glauber", "faster peer", "ratio", "target", "NumPy", "Glauber on AVX2"], *rows

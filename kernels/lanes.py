@@ -36,13 +36,13 @@ class VectorType(types.Type):
         self.bits = getattr(dtype, "bitwidth", 1)
         lane = ir.DoubleType() if dtype == types.float64 else ir.FloatType()
         self.llvm = ir.VectorType(lane if self.is_float else ir.IntType(self.bits), count)
-        super().__init__(name=f"{dtype}x{count}")  # type: ignore[no-untyped-call, unused-ignore]
+        super().__init__(name=f"{dtype}x{count}")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, vector.llvm)
+        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
 
 
 class _Emitter:

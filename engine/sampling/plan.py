@@ -20,7 +20,7 @@ from .target import Target
 PART_NANOSECONDS = 200_000
 """The length of one part of a long sweep, for one block."""
 
-_THREADED_UNITS = 2**17
+_THREADED_UNITS = 2**19
 """From this size on, threads can share one chain's colours with profit."""
 
 

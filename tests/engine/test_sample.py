@@ -117,7 +117,7 @@ def test_no_draws_gives_just_the_final_states():
     ("model", "chains", "beta", "method"),
     [
         (lambda: gl.lattice((8, 8, 8), disorder="gaussian", seed=0), 64, 1, Method.ACROSS_CHAINS),
-        (lambda: gl.lattice((60, 60, 60), disorder="gaussian", seed=0), 1, 1, Method.ACROSS_UNITS),
+        (lambda: gl.lattice((90, 90, 90), disorder="gaussian", seed=0), 1, 1, Method.ACROSS_UNITS),
         (lambda: gl.sherrington_kirkpatrick(100, seed=0), 64, 1, Method.ACROSS_CHAINS),
         (lambda: gl.sherrington_kirkpatrick(100, seed=0), 1, 1, Method.RUNNING),
         (lambda: gl.sherrington_kirkpatrick(1000, seed=0), 64, 3, Method.RUNNING),
