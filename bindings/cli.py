@@ -106,12 +106,11 @@ def _blank_figure(path: Path) -> Any:
     """Made before the run, so that a mistake in the path costs nothing."""
     from matplotlib.figure import Figure
 
-    figure = Figure()
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise ValueError(f"--plot {path}: the name must end in an image type, such as .png or .svg")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg") or path.is_dir():
+        raise ValueError(f"--plot {path}: name a file of an image type: .png, .svg, .pdf or .jpg")
     if not path.parent.is_dir():
         raise ValueError(f"--plot {path}: there is no folder {path.parent}")
-    return figure
+    return Figure()
 
 
 def _print_json(facts: dict[str, Any], summary: "Summary") -> None:
@@ -135,8 +134,8 @@ def _print_table(facts: dict[str, Any], summary: "Summary") -> None:
         table.add_row(*cells)
     print(
         "{model}: {n_units:,} {units} units at beta = {beta:g}\n"
-        "{chains:,} chains x {draws:,} draws, thin {thin:,}, "
-        "after {warmup:,} warm-up sweeps; seed {seed}".format(**facts)
+        "chains {chains:,}, draws {draws:,}, thin {thin:,}, "
+        "warm-up {warmup:,}, seed {seed}".format(**facts)
     )
     Console().print(table)
 

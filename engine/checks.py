@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def integer(name: str, value: object, minimum: int) -> int:
+def integer(name: str, value: object, minimum: int, maximum: float = 2**62) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if int(value) < minimum:
         raise ValueError(f"{name} must be at least {minimum}, not {value}")
+    if int(value) > maximum:
+        raise ValueError(f"{name} can be at most {maximum:.1e}")
     return int(value)
 
 
@@ -49,7 +51,7 @@ def seed(value: object) -> int:
         return secrets.randbits(53)
     if isinstance(value, np.random.Generator):
         return int(value.integers(2**53))
-    return integer("seed", value, 0)
+    return integer("seed", value, 0, math.inf)
 
 
 def numeric_array(name: str, values: ArrayLike) -> NDArray[Any]:

@@ -7,11 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
+from ..kernels.pages import Span as Span
 from . import checks
-
-Span: TypeAlias = tuple[int, int]
 
 CALL_SECONDS = 0.01
 """The planned length of one call. Ctrl-C stays prompt even if the estimate is 30 times too low."""

@@ -14,9 +14,9 @@ from ..models.couplings import MAX_UNITS, Couplings, check_size
 from ..models.machine import BoltzmannMachine
 
 _VARTYPE = re.compile(r"vartype\s*[:=]\s*(\w*)", re.IGNORECASE)
-_COMMENT = re.compile(
-    r"[cC]\b|%(?!%MatrixMarket)"
-)  # that format's size line would pass for an entry
+_COMMENT = re.compile(r"[cC](?![\w,;])|%")
+_MISTYPED_ENTRY = re.compile(r"\s*[cC]\s+\d+\s+[-+.\d]\S*\s*")
+_COMMA_FIRST = re.compile(r"\s*[^\s,]*\s*,")
 
 Line = tuple[int, list[str]]
 
@@ -79,20 +79,25 @@ def parse_model(text: Iterable[str], units: str | None) -> BoltzmannMachine:
 
 def _content_lines(text: Iterable[str], header: _Header) -> Iterator[Line]:
     """The number and fields of each line that is not blank or a comment."""
-    separator: str | None = ""  # set by the first such line; None means white space
+    has_begun = False
     for number, line in enumerate(text, 1):
-        if "#" in line:
-            line, _, comment = line.partition("#")
-            if declared := _VARTYPE.search(comment):
-                _declare_vartype(number, declared[1].lower(), header)
-        fields = line.split()
-        if not fields or (fields[0][0] in "cC%" and _COMMENT.match(fields[0])):
-            continue
-        if separator == "":
-            separator = next((mark for mark in ";," if fields[0].count(mark)), None)
-        if separator:
-            fields = [field.strip() for field in line.rstrip().rstrip(separator).split(separator)]
+        content, _, comment = line.replace("\N{MINUS SIGN}", "-").partition("#")
+        fields = content.split()
+        if fields and fields[0][0] in "cC%" and _COMMENT.match(fields[0]):
+            if fields[0].lower() == "%%matrixmarket":  # its size line would pass for an entry
+                raise ValueError(f"line {number}: read a Matrix Market file with scipy.io.mmread")
+            # With no count to check, a mistyped entry must not pass for a comment.
+            if not (has_begun and header.entries is None and _MISTYPED_ENTRY.fullmatch(content)):
+                fields, comment = [], line
+        if comment and (declared := _VARTYPE.search(comment)):
+            _declare_vartype(number, declared[1].lower(), header)
+        # A comma separates fields only from the first on. Later, it is a decimal comma.
+        if fields and (";" in content or ("," in content and _COMMA_FIRST.match(content))):
+            separator = ";" if ";" in content else ","
+            cells = content.rstrip().rstrip(separator).split(separator)
+            fields = [cell.strip().strip('"') for cell in cells]
         if any(fields):
+            has_begun = True
             yield number, fields
 
 
@@ -119,7 +124,7 @@ def _read_header(line: Line, header: _Header) -> bool:
         _declare_vartype(number, "binary", header)
         header.n_units, header.diagonal_entries, couplers = counts[-3:]
         header.entries, header.first_index = header.diagonal_entries + couplers, 0
-    elif len(fields) in (2, 3) and all(map(str.isdecimal, fields[:2])) and _is_remark(fields[2:]):
+    elif _is_edge_list_header(fields):
         header.n_units, header.entries = counts
         header.first_index, header.is_edge_list = 1, True
     else:
@@ -132,9 +137,12 @@ def _read_header(line: Line, header: _Header) -> bool:
     return True
 
 
-def _is_remark(fields: list[str]) -> bool:
-    """Whether a header's extra fields are words. Gset's G1 has one."""
-    return all(word.isalpha() and word.lower() not in ("nan", "inf", "infinity") for word in fields)
+def _is_edge_list_header(fields: list[str]) -> bool:
+    """Two counts, and perhaps a stray word, as in Gset's G1."""
+    counts, rest = fields[:2], fields[2:]
+    if len(fields) not in (2, 3) or not all(map(str.isdecimal, counts)) or int(counts[0]) == 0:
+        return False
+    return all(word.isalpha() and word.lower() not in ("nan", "inf", "infinity") for word in rest)
 
 
 def _build(

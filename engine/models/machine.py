@@ -13,7 +13,7 @@ from .couplings import Couplings, Matrix, check_size
 OFF_VALUES = {"binary": 0, "spin": -1}
 """A unit that is on has the value 1. These are its values when off."""
 
-_LARGEST_ENERGY = 1e305
+LARGEST_ENERGY = 1e305
 
 
 class BoltzmannMachine:
@@ -88,7 +88,7 @@ class BoltzmannMachine:
         )
         with np.errstate(over="ignore"):
             reach = graph.row_sums.absolute.sum() + np.abs(self.biases).sum()
-        if not reach < _LARGEST_ENERGY:
+        if not reach < LARGEST_ENERGY:
             raise ValueError("couplings and biases are so large that the energy would overflow")
 
     @property
@@ -191,21 +191,6 @@ def check_inputs(model: BoltzmannMachine, values: ArrayLike | None) -> NDArray[n
     return inputs
 
 
-def fold_inputs(
-    model: BoltzmannMachine, inputs: NDArray[np.float64] | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The biases (rows, units) and offsets (rows) that stand for each row of inputs."""
-    if inputs is None or model.input_weights is None or model.input_offsets is None:
-        return model.biases[None], np.array([model.offset])
-    # Unlike BLAS, einsum adds in the same order on every CPU.
-    with np.errstate(over="ignore", invalid="ignore"):
-        biases = model.biases + np.einsum("ri,ai->ra", inputs, model.input_weights)
-        offsets = model.offset + np.einsum("ri,i->r", inputs, model.input_offsets)
-        if not (np.abs(biases).sum(axis=1) + np.abs(offsets) < _LARGEST_ENERGY).all():
-            raise ValueError("inputs are so large that the energy would overflow")
-    return checks.read_only(biases), offsets
-
-
 def _with_axes(name: str, values: ArrayLike, *axes: str) -> NDArray[np.float64]:
     array = checks.finite_array(name, values)
     if array.ndim != len(axes):
@@ -234,6 +219,8 @@ def _labels(values: Iterable[Hashable] | None, n_units: int) -> Sequence[Hashabl
         labels = values
     else:
         labels = tuple(label.item() if isinstance(label, np.generic) else label for label in values)
+        if not all(isinstance(label, Hashable) for label in labels):
+            raise TypeError("labels must be names such as strings, numbers or tuples, not lists")
         if len(set(labels)) != len(labels):
             raise ValueError("labels must be distinct")
     if len(labels) != n_units:

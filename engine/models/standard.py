@@ -37,6 +37,8 @@ def lattice(
     sides = tuple(checks.integer("each side of shape", side, 0) for side in lengths)
     if not sides:
         raise ValueError("shape needs at least one side")
+    if periodic not in (True, False):
+        raise TypeError(f"periodic must be True or False, not {periodic!r}")
     coupling = checks.real("coupling", coupling)
     if disorder is not None:
         checks.choice("disorder", disorder, ("gaussian", "bimodal"))

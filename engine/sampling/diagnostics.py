@@ -11,6 +11,7 @@ from .target import Target
 Trace: TypeAlias = NDArray[np.float64]
 
 AGREED_RHAT = 1.02
+_MAGNETIZATION_ROUNDING = 1e-14
 
 COLUMNS = ("mean", "mcse", "r_hat", "ess")
 
@@ -44,14 +45,39 @@ class Summary(dict[str, dict[str, float]]):
 
 def quantities(target: Target, energy: Trace, magnetization: Trace) -> dict[str, Trace]:
     traces = {"energy": energy, "magnetization": magnetization}
-    if target.flip_centre is not None:
-        traces["abs_magnetization"] = np.abs(magnetization - target.flip_centre)
+    if target.is_symmetric.all():
+        traces["abs_magnetization"] = np.abs(magnetization - target.mirror_point)
     return traces
 
 
-def disagreement(trace: Trace, groups: NDArray[np.intp]) -> float:
+def disagreements(target: Target, energy: Trace, magnetization: Trace) -> dict[str, float]:
+    folded = np.abs(magnetization - target.mirror_point)
+    magnetization = np.where(target.is_symmetric[:, None], folded, magnetization)
+    return {
+        "energy": disagreement(energy, target.groups, target.energy_rounding),
+        "magnetization": disagreement(magnetization, target.groups, _MAGNETIZATION_ROUNDING),
+    }
+
+
+def summarise(target: Target, energy: Trace, magnetization: Trace) -> Summary:
+    summary = Summary()
+    for name, trace in quantities(target, energy, magnetization).items():
+        rounding = target.energy_rounding if name == "energy" else _MAGNETIZATION_ROUNDING
+        row = {"mean": float(trace.mean()) if trace.size else math.nan}
+        if name == "magnetization" and target.is_symmetric.all():
+            # Chains that all keep one sign look settled, until their mirror images join them.
+            both = np.vstack([trace, 2 * target.mirror_point - trace])
+            row |= _statistics(both, np.zeros(1, np.intp), rounding)
+            row["mcse"], row["ess"] = row["mcse"] * math.sqrt(2), row["ess"] / 2
+        else:
+            row |= _statistics(trace, target.groups, rounding)
+        summary[name] = row
+    return summary
+
+
+def disagreement(trace: Trace, groups: NDArray[np.intp], rounding: float = 0.0) -> float:
     """At most 1 if the chains of each group agree. For chains that mix, it falls as 1 / length."""
-    scores = _standardised(trace, groups)
+    scores = _standardised(_centred(trace, groups, rounding), groups)
     if not scores.any():
         return 0.0
     if not np.isfinite(scores).all():
@@ -61,16 +87,14 @@ def disagreement(trace: Trace, groups: NDArray[np.intp]) -> float:
     return max(_unexplained_variance(scores) / (AGREED_RHAT**2 - 1), stray)
 
 
-def summarise(trace: Trace, groups: NDArray[np.intp]) -> dict[str, float]:
+def _statistics(trace: Trace, groups: NDArray[np.intp], rounding: float) -> dict[str, float]:
     from arviz_stats.base.array import array_stats
 
-    row = dict.fromkeys(COLUMNS, math.nan) | {
-        "mean": float(trace.mean()) if trace.size else math.nan
-    }
+    row = dict.fromkeys(COLUMNS[1:], math.nan)
     chains, draws = trace.shape
     if draws < 4:
         return row
-    centred = _centred(trace, groups)
+    centred = _centred(trace, groups, rounding)
     if not (size := float(np.abs(centred).max())):
         return row | {"mcse": 0.0, "ess": float(trace.size)}
     scaled = centred / size  # arviz-stats takes a tiny range for a constant
@@ -103,16 +127,16 @@ def _group_means(values: NDArray[np.float64], groups: NDArray[np.intp]) -> NDArr
     return (np.bincount(groups, values) / np.bincount(groups))[groups, None]
 
 
-def _centred(trace: Trace, groups: NDArray[np.intp]) -> Trace:
-    """Deviations from each group's mean, exactly zero for a constant group."""
+def _centred(trace: Trace, groups: NDArray[np.intp], rounding: float) -> Trace:
+    """Deviations from each group's mean, exactly zero for a group that is constant to rounding."""
     leaders = np.unique(groups, return_index=True)[1][groups]
     shifted = trace - trace[leaders, :1]
+    shifted[np.abs(shifted) <= rounding] = 0
     return shifted - _group_means(shifted.mean(axis=1), groups)
 
 
-def _standardised(trace: Trace, groups: NDArray[np.intp]) -> Trace:
+def _standardised(centred: Trace, groups: NDArray[np.intp]) -> Trace:
     """Deviations in units of their group's spread within a chain: infinite if that is zero."""
-    centred = _centred(trace, groups)
     centred /= np.abs(centred).max() or 1.0  # so that squares neither overflow nor vanish
     spread = np.sqrt(_group_means((centred - centred[:, :1]).var(axis=1), groups))
     with np.errstate(divide="ignore", invalid="ignore"):

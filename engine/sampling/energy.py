@@ -11,8 +11,9 @@ from ...kernels.lanes import LANES
 from ...kernels.pages import Words, padded
 from ..driver import Driver, Span
 from ..memory import aligned_zeros
-from ..models.machine import OFF_VALUES, BoltzmannMachine, check_inputs, check_states, fold_inputs
+from ..models.machine import OFF_VALUES, BoltzmannMachine, check_inputs, check_states
 from .draws import Draws
+from .inputs import fold_inputs
 
 _TERMS_PER_PART = 2**18
 """A large model's sums are cut into parts by its size, so that threads never change their bits."""

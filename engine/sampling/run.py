@@ -69,10 +69,7 @@ class Run:
 
     def summary(self) -> Summary:
         """Means with their Monte Carlo error, R-hat and effective sample size."""
-        traces = quantities(self._target, self.energy, self.magnetization)
-        return Summary(
-            {name: summarise(trace, self._target.groups) for name, trace in traces.items()}
-        )
+        return summarise(self._target, self.energy, self.magnetization)
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the energy and magnetisation: their traces and histograms."""

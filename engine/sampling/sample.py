@@ -82,13 +82,13 @@ def sample(
 
     with Driver(threads, progress) as driver:
         if fixed_warmup is None:
-            ensemble, warmed, disputed = warm_up(
+            ensemble, warmed, dispute = warm_up(
                 target, start, chains, order, draws * thin, random, driver
             )
         else:
             start = random_states(model, chains, random) if start is None else start
             ensemble = plain_warm_up(target, start, order, fixed_warmup, random, driver)
-            warmed, disputed = fixed_warmup, []
+            warmed, dispute = fixed_warmup, None
         del start
 
         energy, magnetization = np.empty((chains, draws)), np.empty((chains, draws))
@@ -114,10 +114,9 @@ def sample(
         _states=states,
         _moments=moments,
     )
-    if disputed:
+    if dispute:
         raise ConvergenceError(
-            f"after {warmed:,} sweeps, chains from scattered starts still disagree on "
-            f"{' and '.join(disputed)}, so they do not sample this model at "
+            f"chains from scattered starts {dispute}, so they do not sample this model at "
             f"beta = {target.beta:g}. Lower beta, or set warmup to a number of sweeps to get the "
             "plain dynamics, unchecked.",
             run,

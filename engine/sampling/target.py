@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..models.couplings import Couplings
-from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value, fold_inputs
+from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value
+from .inputs import fold_inputs
 
 _LARGEST_LOGIT = 1e306
 
@@ -91,14 +92,30 @@ class Target:
         )
 
     @cached_property
-    def flip_centre(self) -> float | None:
-        """If flipping every free unit keeps the energy: the magnetisation that it mirrors in."""
+    def _midpoint(self) -> NDArray[np.float64]:
+        """The state that a flip of every free unit leaves in place."""
         midpoint = np.full(self.model.n_units, (1 + self.off_value) / 2)
         midpoint[self.clamped] = self.clamped_values
-        pull = np.abs(self.biases + self.graph.matrix @ midpoint if midpoint.any() else self.biases)
-        is_balanced = pull <= 1e-12 * self.graph.row_sums.absolute
+        return midpoint
+
+    @cached_property
+    def is_symmetric(self) -> NDArray[np.bool_]:
+        """For each row of biases, whether a flip of every free unit keeps the energy."""
+        pull = self.biases + self.graph.matrix @ self._midpoint
+        is_balanced = np.abs(pull) <= 1e-12 * self.graph.row_sums.absolute
         is_balanced[:, self.clamped] = True
-        return float(midpoint.mean()) if midpoint.size and is_balanced.all() else None
+        return np.asarray(is_balanced.all(axis=1))
+
+    @property
+    def mirror_point(self) -> float:
+        """The magnetisation that such a flip leaves in place."""
+        return float(self._midpoint.sum()) / max(self.model.n_units, 1)
+
+    @cached_property
+    def energy_rounding(self) -> float:
+        """Energies this close may differ by rounding alone, and give equal probabilities."""
+        terms = self.graph.row_sums.absolute.sum() + np.abs(self.biases).sum(axis=1).max()
+        return min(1e-13 * float(terms), 1e-6 / self.beta if self.beta else np.inf)
 
 
 def _clamps(

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .. import memory
 from ..driver import Driver
-from .diagnostics import disagreement, quantities
+from .diagnostics import disagreements
 from .ensemble import Ensemble
+from .frozen import count_conflicts, values_seen
 from .starts import random_states, scattered_states
 from .target import Target
 
@@ -23,7 +24,7 @@ PATIENCE_SECONDS = 15.0
 """How long 64 chains may take by the plan's estimate. No clock is read, so a seed stays exact."""
 
 PATIENCE_SWEEPS = (2**11, 2**20)
-MOST_SWEEPS = 2**24
+LONGEST_WARMUP = 2**24
 
 _FIRST_WINDOW = 32
 _WINDOW_DRAWS = 128
@@ -32,7 +33,7 @@ _WINDOW_DRAWS = 128
 class Warmup(NamedTuple):
     ensemble: Ensemble
     sweeps: int
-    disputed: list[str]  # the quantities on which the chains never agreed
+    dispute: str | None  # what the chains never agreed on
 
 
 def plain_warm_up(
@@ -60,26 +61,26 @@ def warm_up(
 ) -> Warmup:
     if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
         states = random_states(target.model, chains, random) if initial is None else initial
-        return Warmup(Ensemble(target, states, order, random, driver), 0, [])
+        return Warmup(Ensemble(target, states, order, random, driver), 0, None)
 
     if chains > MOST_JUDGED and not target.chains_differ:
         some = None if initial is None else initial[np.arange(MOST_JUDGED) * chains // MOST_JUDGED]
-        sweeps, disputed = warm_up(
-            target, some, MOST_JUDGED, order, planned_sweeps, random, driver
-        )[1:]
-        sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if disputed else sweeps  # more would not help
+        sweeps, dispute = warm_up(target, some, MOST_JUDGED, order, planned_sweeps, random, driver)[
+            1:
+        ]
+        sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if dispute else sweeps  # more would not help
         states = scattered_states(target.model, chains, random) if initial is None else initial
-        return Warmup(
-            plain_warm_up(target, states, order, sweeps, random, driver), sweeps, disputed
-        )
+        return Warmup(plain_warm_up(target, states, order, sweeps, random, driver), sweeps, dispute)
 
+    size = 6 * max(chains, FEWEST_CHAINS) * target.model.n_units  # to compare the chains' units
+    memory.require(size, "the automatic warm-up", "set warmup to a number of sweeps")
     ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
-    sweeps, disputed = _run_until_agreed(ensemble, planned_sweeps, driver)
+    sweeps, dispute = _run_until_agreed(ensemble, planned_sweeps, driver)
     if ensemble.chains > chains:
         states = ensemble.states()[:chains]
         del ensemble  # frees its packed model before the next is made
         ensemble = Ensemble(target, states, order, random, driver)
-    return Warmup(ensemble, sweeps, disputed)
+    return Warmup(ensemble, sweeps, dispute)
 
 
 def _with_scouts(
@@ -103,7 +104,7 @@ def _with_scouts(
 
 def _run_until_agreed(
     ensemble: Ensemble, planned_sweeps: int, driver: Driver
-) -> tuple[int, list[str]]:
+) -> tuple[int, str | None]:
     """Double the warm-up, judging its second half each time."""
     seconds = ensemble.plan.sweep_seconds * math.ceil(64 / ensemble.plan.width)
     patience = max(np.clip(PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned_sweeps)
@@ -116,19 +117,20 @@ def _run_until_agreed(
         sweeps *= 2
         history.append(max(scores.values()))
         # Chains that mix, however slowly, cut their disagreement to a quarter in two doublings.
-        is_mixing = len(history) > 2 and history[-1] < history[-3] / 2 and sweeps < MOST_SWEEPS
-        if history[-1] <= 1 or (2 * sweeps > patience and not is_mixing):
-            return sweeps, [name for name, score in scores.items() if score > 1]
+        is_mixing = len(history) > 2 and history[-1] < history[-3] / 2 and sweeps < LONGEST_WARMUP
+        if history[-1] <= 1:
+            return sweeps, None
+        if 2 * sweeps > patience and not is_mixing:
+            names = " and ".join(name for name, score in scores.items() if score > 1)
+            return sweeps, f"still disagree on {names} after {sweeps:,} sweeps"
 
 
 def _judge(ensemble: Ensemble, sweeps: int, driver: Driver) -> dict[str, float]:
-    draws = min(sweeps, _WINDOW_DRAWS)
-    batches = [
-        ensemble.meter.measure(batch, driver) for _, batch in ensemble.draw(draws, sweeps // draws)
-    ]
-    traces = quantities(
-        ensemble.target, *(np.hstack(pieces) for pieces in zip(*batches, strict=True))
-    )
-    if "abs_magnetization" in traces:
-        del traces["magnetization"]
-    return {name: disagreement(trace, ensemble.target.groups) for name, trace in traces.items()}
+    """Run a window of sweeps, and score each quantity: at most 1 if the chains agree on it."""
+    draws, traces, seen = min(sweeps, _WINDOW_DRAWS), [], np.zeros(1, np.uint32)
+    for _, batch in ensemble.draw(draws, sweeps // draws):
+        traces.append(ensemble.meter.measure(batch, driver))
+        seen = seen | values_seen(batch)
+    scores = disagreements(ensemble.target, *map(np.hstack, zip(*traces, strict=True)))
+    conflicts = count_conflicts(ensemble.target, seen, ensemble.plan.width, ensemble.chains, driver)
+    return scores | {"the values of frozen units": 2.0 * conflicts}

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,7 @@ def objective(entries, states):
     [
         (EDGES, None, "spin", range(1, 5), [(0, 1, 1), (1, 3, -2.5), (2, 0, 0.001)]),
         ("3 1 J\n1 2 4", None, "spin", range(1, 4), [(0, 1, 4)]),
+        ("c vartype=BINARY\n2 1\n1 , 2 , 4", None, "binary", range(1, 3), [(0, 1, 4)]),
         ("2 0", None, "spin", range(1, 3), []),
         ("2 2\n1 1 3\n1 2 4", "binary", "binary", range(1, 3), [(0, 0, 3), (0, 1, 4)]),
         (QUBO, None, "binary", range(4), [(1, 1, -3), (0, 1, 2), (1, 3, 0.001)]),
@@ -77,8 +79,10 @@ RETYPINGS = {
     "latin-1-comment": lambda text: ("# caf\u00e9\n" + text).encode("latin-1"),
     "no-final-newline": str.rstrip,
     "exponents": lambda text: text.replace("0.001", "1E-3").replace("1e-3", "+.001"),
-    "commas": lambda text: text.replace(" ", ","),
-    "semicolons": lambda text: text.replace(" ", "; ") + ";;\n",
+    "commas": lambda text: re.sub(r"(?<!c) ", ",", text),
+    "quoted": lambda text: re.sub(r"(?m)^(\d+) (\d+) (\S+)$", r'"\1","\2","\3"', text),
+    "minus-sign": lambda text: text.replace(" -", " \N{MINUS SIGN}"),
+    "semicolons": lambda text: re.sub(r"(?<!c) ", " ; ", text) + ";;\n",
 }
 
 
@@ -104,6 +108,7 @@ def test_a_file_as_people_type_it(read, text, units, retyping):
         ("0 1 1\n1 2 3 4", "line 2: expected"),
         ("0 1 1\n1.5 2 3", "line 2: expected"),
         ("0 1 1\n-1 2 3", "line 2: .*from 0"),
+        ("0,1,\n1,2,3", "line 1: expected"),
         ("0 1 nan", "line 1: .*not finite"),
         ("0 1 1\n0 2 1e999", "line 2: .*not finite"),
         ("0 1 0,5", "line 1: .*decimal point"),
@@ -116,7 +121,9 @@ def test_a_file_as_people_type_it(read, text, units, retyping):
         (QUBO + QUBO, "line 7: expected"),
         ("# vartype=INTEGER\n0 1 1", "line 1: vartype must be"),
         ("# vartype=SPIN\n0 1 1\n# vartype=BINARY", "line 3: .*already said"),
-        ("%%MatrixMarket matrix coordinate\n2 2 1\n1 2 1", "line 1: expected"),
+        ("%%MatrixMarket matrix coordinate\n2 2 1\n1 2 1", "line 1: .*Matrix Market"),
+        ("1,2,3\nc,2,3", "line 2: expected"),
+        ("1 2 3\nc 2 3", "line 2: expected"),
         (EDGES.encode("utf-16"), "line 1: .*UTF-8"),
         (b"PK\x03\x04 and no more", "damaged"),
     ],

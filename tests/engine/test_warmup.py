@@ -32,6 +32,12 @@ MIXING = {
         gl.BoltzmannMachine(np.pad(ferromagnet(60, 0).couplings, (0, 5)), units="spin"),
         {"clamp": dict.fromkeys(range(60, 65), 1)},
     ),
+    "rounded-energies": (gl.lattice((4, 4), 0.7).with_units("binary"), {"beta": 3 / 0.7}),
+    "rounded-mirror": (
+        gl.BoltzmannMachine(np.pad(3 * (1 - np.eye(5)), (0, 1)), units="spin"),
+        {"clamp": {5: 1}},
+    ),
+    "warm-glass": (gl.lattice((6, 6, 6), disorder="gaussian", seed=0), {"beta": 0.6}),
     "antiferromagnet": (gl.lattice((8, 8), -1), {"beta": 0.8}),
     "all-clamped": (random_model(3), {"clamp": {0: 1, 1: -1, 2: 1}}),
     "huge-offset": (changed(random_model(5), offset=1e15), {}),
@@ -126,3 +132,50 @@ def test_agreement_is_arviz_split_r_hat():
     assert rhat > AGREED_RHAT
     score = disagreement(trace, np.zeros(1, int))
     assert score * (AGREED_RHAT**2 - 1) == pytest.approx(rhat**2 - 1)
+
+
+def test_a_field_scan_may_pass_through_the_symmetric_point():
+    model = changed(gl.lattice((4, 4)), input_weights=np.ones((16, 1)))
+    run = gl.sample(model, 5, chains=3, beta=2, inputs=[[-3], [0], [3]], seed=0)
+    assert run.warmup < 1000
+
+
+def one_hot_among_free_units():
+    matrix = np.zeros((64, 64))
+    matrix[:4, :4] = -200 * (1 - np.eye(4))
+    return gl.BoltzmannMachine(matrix, np.r_[100 - 0.1 * np.arange(4), np.ones(60)])
+
+
+def rigid_pair_among_free_spins():
+    matrix = np.zeros((64, 64))
+    matrix[0, 1] = matrix[1, 0] = matrix[2, 3] = matrix[3, 2] = 40
+    return gl.BoltzmannMachine(matrix, units="spin")
+
+
+@pytest.mark.parametrize("chains", [1, 21, 64])
+@pytest.mark.parametrize("order", ["sweep", "random"])
+@pytest.mark.parametrize("model", [one_hot_among_free_units, rigid_pair_among_free_spins])
+def test_a_few_frozen_units_are_noticed(impatient, model, order, chains):
+    with pytest.raises(gl.ConvergenceError, match="frozen units"):
+        gl.sample(model(), 1, chains=chains, order=order, seed=0)
+
+
+def test_frozen_units_are_noticed_under_one_input_of_many(impatient):
+    matrix, weights = np.zeros((22, 22)), np.zeros((22, 2))
+    matrix[0, 1] = matrix[1, 0] = 40
+    weights[:2, 0] = weights[2:, 1] = 1
+    model = gl.BoltzmannMachine(matrix, input_weights=weights, units="spin")
+    inputs = np.c_[np.full(64, 100.0), np.linspace(0, 1, 64)]
+    assert gl.sample(model, 1, inputs=inputs, seed=0).warmup < 1000
+    inputs[5, 0] = 1
+    with pytest.raises(gl.ConvergenceError, match="frozen units"):
+        gl.sample(model, 1, inputs=inputs, seed=0)
+
+
+@pytest.mark.parametrize("chains", [1, 64])
+def test_the_summary_does_not_vouch_for_a_sign_that_never_changed(chains):
+    run = gl.sample(gl.lattice((16, 16)), chains=chains, beta=0.6, initial=np.ones(256), seed=0)
+    summary = run.summary()
+    assert summary["magnetization"]["r_hat"] > 1.5
+    assert summary["magnetization"]["ess"] < 4 * chains
+    assert summary["abs_magnetization"]["r_hat"] < 1.02

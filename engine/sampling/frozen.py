@@ -1,0 +1,54 @@
+"""Finds units that are frozen one way in one chain and the other way in another.
+
+A few such units, as hard constraints leave, hardly move the energy or the magnetisation of a
+larger model, and yet their means are arbitrary.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.lanes import LANES
+from ...kernels.pages import Words
+from ..driver import Driver
+from .draws import Draws
+from .target import Target
+
+
+def values_seen(draws: Draws) -> Words:
+    """(2, blocks, units) with a bit for each chain: was the unit ever on, and was it ever off?"""
+    per_page = LANES // draws.width
+    filled = np.minimum(draws.count - per_page * np.arange(draws.pages.shape[1]), per_page)
+    in_use = ((1 << filled.astype(np.int64) * draws.width) - 1).astype(np.uint32)[:, None]
+    slots = np.bitwise_or.reduce([draws.pages, draws.pages ^ in_use], axis=2)
+    seen: Words = slots.copy()
+    for draw in range(1, per_page):
+        seen |= slots >> draw * draws.width
+    return seen
+
+
+def count_conflicts(target: Target, seen: Words, width: int, chains: int, driver: Driver) -> int:
+    """How many units two chains with equal inputs hold at opposite values throughout."""
+    flags = np.empty((2, chains, 1, target.model.n_units), np.int8)
+    for words, out in zip(seen, flags, strict=True):
+        Draws(words.reshape(len(words), 1, words.shape[1]), width, chains, 1).write_states(
+            out, 0, 0, driver
+        )
+    frozen = np.subtract(flags[0], flags[1], out=flags[0])[:, 0]  # +1, -1, or 0 if it changed
+    frozen[:, target.clamped] = 0
+
+    # Sort each group together, led by the chain that has the most frozen units.
+    groups = np.broadcast_to(target.groups, chains)
+    order = np.lexsort((-np.count_nonzero(frozen, axis=1), groups))
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    frozen = frozen[order]
+    if target.is_symmetric.any():
+        may_mirror = np.broadcast_to(target.is_symmetric, chains)[order]
+        sides = _sides(frozen * frozen[starts.repeat(sizes)])
+        frozen *= np.where(may_mirror, sides, 1).astype(np.int8)[:, None]
+    highest, lowest = (extreme.reduceat(frozen, starts) for extreme in (np.maximum, np.minimum))
+    return int(np.count_nonzero(highest - lowest == 2))
+
+
+def _sides(matches: NDArray[np.int8]) -> NDArray[np.int64]:
+    """Whether each chain follows its leader (+1), mirrors it (-1), or shares no frozen unit (0)."""
+    return np.asarray(np.where(matches.sum(axis=1) < 0, -1, matches.any(axis=1)))
