@@ -13,6 +13,8 @@ from ..driver import Driver
 from .draws import Draws
 from .target import Target
 
+_VALUES_AT_ONCE = 2**20
+
 
 def values_seen(draws: Draws) -> Words:
     """(2, blocks, units) with a bit for each chain: was the unit ever on, and was it ever off?"""
@@ -27,12 +29,11 @@ def values_seen(draws: Draws) -> Words:
 
 
 def count_conflicts(target: Target, seen: Words, width: int, chains: int, driver: Driver) -> int:
-    """How many units two chains with equal inputs hold at opposite values throughout."""
+    """How many units never changed in most chains of a group, and not at one value."""
     flags = np.empty((2, chains, 1, target.model.n_units), np.int8)
     for words, out in zip(seen, flags, strict=True):
-        Draws(words.reshape(len(words), 1, words.shape[1]), width, chains, 1).write_states(
-            out, 0, 0, driver
-        )
+        pages = words.reshape(len(words), 1, words.shape[1])
+        Draws(pages, width, chains, 1).write_states(out, 0, 0, driver)
     frozen = np.subtract(flags[0], flags[1], out=flags[0])[:, 0]  # +1, -1, or 0 if it changed
     frozen[:, target.clamped] = 0
 
@@ -45,8 +46,14 @@ def count_conflicts(target: Target, seen: Words, width: int, chains: int, driver
         may_mirror = np.broadcast_to(target.is_symmetric, chains)[order]
         sides = _sides(frozen * frozen[starts.repeat(sizes)])
         frozen *= np.where(may_mirror, sides, 1).astype(np.int8)[:, None]
-    highest, lowest = (extreme.reduceat(frozen, starts) for extreme in (np.maximum, np.minimum))
-    return int(np.count_nonzero(highest - lowest == 2))
+    conflicts = 0
+    step = max(1, _VALUES_AT_ONCE // chains)
+    for first in range(0, frozen.shape[1], step):
+        some = frozen[:, first : first + step]
+        on, off = (np.add.reduceat(some == value, starts, dtype=np.int32) for value in (1, -1))
+        # Where most chains have seen a unit change, the rest are only slow.
+        conflicts += int(np.count_nonzero((on > 0) & (off > 0) & (2 * (on + off) > sizes[:, None])))
+    return conflicts
 
 
 def _sides(matches: NDArray[np.int8]) -> NDArray[np.int64]:

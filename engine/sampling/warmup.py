@@ -20,6 +20,9 @@ FEWEST_CHAINS = 8
 MOST_JUDGED = 1024
 """Of more chains with equal inputs, this many find the warm-up that all of them then run."""
 
+FROZEN_SHARE = 1e-3
+"""A large disordered model that mixes well still has a few very slow clusters, by chance."""
+
 PATIENCE_SECONDS = 15.0
 """How long 64 chains may take by the plan's estimate. No clock is read, so a seed stays exact."""
 
@@ -133,4 +136,5 @@ def _judge(ensemble: Ensemble, sweeps: int, driver: Driver) -> dict[str, float]:
         seen = seen | values_seen(batch)
     scores = disagreements(ensemble.target, *map(np.hstack, zip(*traces, strict=True)))
     conflicts = count_conflicts(ensemble.target, seen, ensemble.plan.width, ensemble.chains, driver)
-    return scores | {"the values of frozen units": 2.0 * conflicts}
+    allowed = max(FROZEN_SHARE * ensemble.target.model.n_units, 0.5)
+    return scores | {"the values of frozen units": conflicts / allowed}
