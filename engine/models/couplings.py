@@ -1,6 +1,8 @@
 """A checked coupling matrix, and the views of it that kernels need."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,7 +26,7 @@ _BYTES_PER_UNIT = 64  # at the peak of building a model
 _BAND = 256
 """Rows of a dense matrix to work on at once, which keeps temporaries small."""
 
-_COLOURED_AT_ONCE = 2**16  # Ctrl-C is noticed between calls
+_UNITS_AT_ONCE = 2**16  # Ctrl-C is noticed between calls
 
 
 class Rows(NamedTuple):
@@ -109,9 +111,17 @@ class Couplings:
     @cached_property
     def edges(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64]]:
         """Each coupling once: its higher unit, its lower unit and its weight."""
-        units = np.repeat(np.arange(self.n_units, dtype=np.uint32), self.degrees)
-        below = np.flatnonzero(self.rows.columns < units)
-        return units[below], self.rows.columns[below], self.rows.weights[below]
+        starts, columns, weights = self.rows
+        count, done = self.entries // 2, 0
+        edges = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count)
+        for first, last in self._runs_of_units():
+            entries = slice(starts[first], starts[last])
+            units = np.arange(first, last, dtype=np.uint32).repeat(self.degrees[first:last])
+            below = np.flatnonzero(columns[entries] < units)
+            for out, values in zip(edges, (units, columns[entries], weights[entries]), strict=True):
+                out[done : done + len(below)] = values[below]
+            done += len(below)
+        return edges
 
     @cached_property
     def degrees(self) -> NDArray[np.int64]:
@@ -129,8 +139,7 @@ class Couplings:
         starts, columns, _ = self.rows
         most = int(self.degrees.max(initial=0)) + 1
         colours, scratch = np.empty(self.n_units, np.uint32), np.zeros(most, np.uint32)
-        for first in range(0, self.n_units, _COLOURED_AT_ONCE):
-            last = min(first + _COLOURED_AT_ONCE, self.n_units)
+        for first, last in self._runs_of_units():
             graph.colour(starts, columns, colours, scratch, first, last)
         sizes = np.bincount(colours)
         # Runs of equal degree keep the kernels' branches predictable. Small keys sort by radix.
@@ -154,6 +163,9 @@ class Couplings:
                     plain[band] = self.dense[band].sum(axis=1)
                     absolute[band] = np.abs(self.dense[band]).sum(axis=1)
         return RowSums(plain, absolute)
+
+    def _runs_of_units(self) -> Iterator[tuple[int, int]]:
+        return pairwise([*range(0, self.n_units, _UNITS_AT_ONCE), self.n_units])
 
 
 def check_size(n_units: int) -> None:

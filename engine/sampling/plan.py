@@ -38,6 +38,10 @@ class Choice(NamedTuple):
     dense: bool  # whether the packed rows are full
 
 
+_BY_COLOUR = (Choice(Method.ACROSS_CHAINS, False), Choice(Method.ACROSS_UNITS, False))
+"""The kernels in which the updates of one colour write nothing in common."""
+
+
 class Stage(NamedTuple):
     """Consecutive parts of a sweep."""
 
@@ -107,9 +111,6 @@ def make_plan(target: Target, chains: int, order: str) -> Plan:
         stages,
         1e-9 * (elapsed(used) + 30),
     )
-
-
-_BY_COLOUR = (Choice(Method.ACROSS_CHAINS, False), Choice(Method.ACROSS_UNITS, False))
 
 
 def candidates(graph: Couplings, chains: int, order: str) -> list[Choice]:

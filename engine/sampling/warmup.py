@@ -58,19 +58,18 @@ def warm_up(
     initial: NDArray[np.int8] | None,
     chains: int,
     order: str,
-    planned_sweeps: int,
+    planned: int,
     random: np.random.Generator,
     driver: Driver,
 ) -> Warmup:
+    """Chains that agree, if they can. `planned` is how many sweeps the draws will take."""
     if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
         states = random_states(target.model, chains, random) if initial is None else initial
         return Warmup(Ensemble(target, states, order, random, driver), 0, None)
 
     if chains > MOST_JUDGED and not target.chains_differ:
         some = None if initial is None else initial[np.arange(MOST_JUDGED) * chains // MOST_JUDGED]
-        sweeps, dispute = warm_up(target, some, MOST_JUDGED, order, planned_sweeps, random, driver)[
-            1:
-        ]
+        _, sweeps, dispute = warm_up(target, some, MOST_JUDGED, order, planned, random, driver)
         sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if dispute else sweeps  # more would not help
         states = scattered_states(target.model, chains, random) if initial is None else initial
         return Warmup(plain_warm_up(target, states, order, sweeps, random, driver), sweeps, dispute)
@@ -78,7 +77,7 @@ def warm_up(
     size = 6 * max(chains, FEWEST_CHAINS) * target.model.n_units  # to compare the chains' units
     memory.require(size, "the automatic warm-up", "set warmup to a number of sweeps")
     ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
-    sweeps, dispute = _run_until_agreed(ensemble, planned_sweeps, driver)
+    sweeps, dispute = _run_until_agreed(ensemble, planned, driver)
     if ensemble.chains > chains:
         states = ensemble.states()[:chains]
         del ensemble  # frees its packed model before the next is made
@@ -105,12 +104,10 @@ def _with_scouts(
     return target.for_chains(np.concatenate([np.arange(chains), leaders])), states
 
 
-def _run_until_agreed(
-    ensemble: Ensemble, planned_sweeps: int, driver: Driver
-) -> tuple[int, str | None]:
+def _run_until_agreed(ensemble: Ensemble, planned: int, driver: Driver) -> tuple[int, str | None]:
     """Double the warm-up, judging its second half each time."""
     seconds = ensemble.plan.sweep_seconds * math.ceil(64 / ensemble.plan.width)
-    patience = max(np.clip(PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned_sweeps)
+    patience = max(np.clip(PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned)
     driver.begin("warming up", _FIRST_WINDOW, "sweeps")
     ensemble.advance(_FIRST_WINDOW)
     sweeps, history = _FIRST_WINDOW, []
