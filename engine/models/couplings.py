@@ -113,15 +113,23 @@ class Couplings:
         """Each coupling once: its higher unit, its lower unit and its weight."""
         starts, columns, weights = self.rows
         count, done = self.entries // 2, 0
-        edges = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count)
+        higher, lower, values = (
+            np.empty(count, np.uint32),
+            np.empty(count, np.uint32),
+            np.empty(count),
+        )
         for first, last in self._runs_of_units():
-            entries = slice(starts[first], starts[last])
             units = np.arange(first, last, dtype=np.uint32).repeat(self.degrees[first:last])
-            below = np.flatnonzero(columns[entries] < units)
-            for out, values in zip(edges, (units, columns[entries], weights[entries]), strict=True):
-                out[done : done + len(below)] = values[below]
-            done += len(below)
-        return edges
+            start = int(starts[first])
+            below = np.flatnonzero(columns[start : starts[last]] < units)
+            to = slice(done, done + len(below))
+            higher[to], lower[to], values[to] = (
+                units[below],
+                columns[start:][below],
+                weights[start:][below],
+            )
+            done = to.stop
+        return higher, lower, values
 
     @cached_property
     def degrees(self) -> NDArray[np.int64]:
