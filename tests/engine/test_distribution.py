@@ -62,7 +62,9 @@ def fit(kernel, case, chains=3003):
     model, n = case.model, case.model.n_units
     source = np.random.default_rng(0).permutation(COPIES * n)
     place = np.argsort(source).reshape(COPIES, n)
-    matrix = scipy.sparse.block_diag([model.couplings] * COPIES, format="csr")
+    matrix = scipy.sparse.block_diag(
+        [scipy.sparse.coo_array(model.couplings)] * COPIES, format="csr"
+    )
     whole = gl.BoltzmannMachine(
         matrix[source][:, source],
         model.biases[source % n],
