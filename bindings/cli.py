@@ -72,7 +72,8 @@ def sample(
         machine = gl.read_model(model, units=units)
     if beta is None:
         beta = BUILT_IN_BETA if model is None else 1.0
-    figure: Any = None if plot is None else _blank_figure(plot)
+    if plot is not None:
+        _check_plot_path(plot)
     settings: dict[str, Any] = {
         "draws": draws,
         "chains": chains,
@@ -86,7 +87,7 @@ def sample(
     try:
         run = gl.sample(machine, warmup=sweeps, keep=(), seed=seed, threads=threads, **settings)
     except gl.ConvergenceError as error:
-        if error.run is None or figure is None:
+        if error.run is None or plot is None:
             raise
         run, failure = error.run, error  # the figure shows how the chains disagree
     if failure is None:
@@ -95,22 +96,21 @@ def sample(
         facts |= {"warmup": run.warmup, "seed": run.seed}
         (_print_json if as_json else _print_table)(facts, run.summary())
     if plot is not None:
+        from matplotlib.figure import Figure
+
         from ..engine.plots import draw_run
 
-        draw_run(run, figure).savefig(plot, dpi=150)
+        draw_run(run, Figure()).savefig(plot, dpi=150)
     if failure is not None:
         raise failure
 
 
-def _blank_figure(path: Path) -> Any:
-    """Made before the run, so that a mistake in the path costs nothing."""
-    from matplotlib.figure import Figure
-
+def _check_plot_path(path: Path) -> None:
+    """Called before the run, so that a mistake in the path costs nothing."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg") or path.is_dir():
         raise ValueError(f"--plot {path}: name a file of an image type: .png, .svg, .pdf or .jpg")
     if not path.parent.is_dir():
         raise ValueError(f"--plot {path}: there is no folder {path.parent}")
-    return Figure()
 
 
 def _print_json(facts: dict[str, Any], summary: "Summary") -> None:

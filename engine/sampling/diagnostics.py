@@ -46,12 +46,12 @@ class Summary(dict[str, dict[str, float]]):
 def quantities(target: Target, energy: Trace, magnetization: Trace) -> dict[str, Trace]:
     traces = {"energy": energy, "magnetization": magnetization}
     if target.is_symmetric.all():
-        traces["abs_magnetization"] = np.abs(magnetization - target.mirror_point)
+        traces["abs_magnetization"] = _folded(target, magnetization)
     return traces
 
 
 def disagreements(target: Target, energy: Trace, magnetization: Trace) -> dict[str, float]:
-    folded = np.abs(magnetization - target.mirror_point)
+    folded = _folded(target, magnetization)
     magnetization = np.where(target.is_symmetric[:, None], folded, magnetization)
     return {
         "energy": disagreement(energy, target.groups, target.energy_rounding),
@@ -85,6 +85,11 @@ def disagreement(trace: Trace, groups: NDArray[np.intp], rounding: float = 0.0) 
     # R-hat averages over chains, so it would miss one that is stuck among thousands.
     stray = float((scores.mean(axis=1) ** 2 / np.maximum(scores.var(axis=1), 1)).max())
     return max(_unexplained_variance(scores) / (AGREED_RHAT**2 - 1), stray)
+
+
+def _folded(target: Target, magnetization: Trace) -> Trace:
+    """The distance from the mirror point, which a flip of every free unit leaves alone."""
+    return np.abs(magnetization - target.mirror_point)
 
 
 def _statistics(trace: Trace, groups: NDArray[np.intp], rounding: float) -> dict[str, float]:

@@ -43,6 +43,17 @@ class Draws:
         by_draw = slots[:, :used].reshape(blocks, -1, self.width)[:, : self.count]
         return by_draw.transpose(0, 2, 1).reshape(-1, self.count)[: self.chains]
 
+    def values_seen(self) -> Words:
+        """(2, blocks, units) with a bit for each chain: was the unit ever on, and ever off?"""
+        per_page = LANES // self.width
+        filled = np.minimum(self.count - per_page * np.arange(self.pages.shape[1]), per_page)
+        in_use = ((1 << filled.astype(np.int64) * self.width) - 1).astype(np.uint32)[:, None]
+        slots = np.bitwise_or.reduce([self.pages, self.pages ^ in_use], axis=2)
+        seen: Words = slots.copy()
+        for draw in range(1, per_page):
+            seen |= slots >> draw * self.width
+        return seen
+
     def write_states(
         self, states: NDArray[np.int8], first_draw: int, off_value: int, driver: Driver
     ) -> None:

@@ -7,7 +7,6 @@ larger model, and yet their means are arbitrary.
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.lanes import LANES
 from ...kernels.pages import Words
 from ..driver import Driver
 from .draws import Draws
@@ -16,20 +15,11 @@ from .target import Target
 _VALUES_AT_ONCE = 2**20
 
 
-def values_seen(draws: Draws) -> Words:
-    """(2, blocks, units) with a bit for each chain: was the unit ever on, and was it ever off?"""
-    per_page = LANES // draws.width
-    filled = np.minimum(draws.count - per_page * np.arange(draws.pages.shape[1]), per_page)
-    in_use = ((1 << filled.astype(np.int64) * draws.width) - 1).astype(np.uint32)[:, None]
-    slots = np.bitwise_or.reduce([draws.pages, draws.pages ^ in_use], axis=2)
-    seen: Words = slots.copy()
-    for draw in range(1, per_page):
-        seen |= slots >> draw * draws.width
-    return seen
-
-
 def count_conflicts(target: Target, seen: Words, width: int, chains: int, driver: Driver) -> int:
-    """How many units never changed in most chains of a group, and not at one value."""
+    """How many units never changed in most chains of a group, and not at one value.
+
+    `seen` is `Draws.values_seen` over the whole window.
+    """
     flags = np.empty((2, chains, 1, target.model.n_units), np.int8)
     for words, out in zip(seen, flags, strict=True):
         pages = words.reshape(len(words), 1, words.shape[1])

@@ -10,7 +10,7 @@ from .. import memory
 from ..driver import Driver
 from .diagnostics import disagreements
 from .ensemble import Ensemble
-from .frozen import count_conflicts, values_seen
+from .frozen import count_conflicts
 from .starts import random_states, scattered_states
 from .target import Target
 
@@ -130,7 +130,7 @@ def _judge(ensemble: Ensemble, sweeps: int, driver: Driver) -> dict[str, float]:
     draws, traces, seen = min(sweeps, _WINDOW_DRAWS), [], np.zeros(1, np.uint32)
     for _, batch in ensemble.draw(draws, sweeps // draws):
         traces.append(ensemble.meter.measure(batch, driver))
-        seen = seen | values_seen(batch)
+        seen = seen | batch.values_seen()
     scores = disagreements(ensemble.target, *map(np.hstack, zip(*traces, strict=True)))
     conflicts = count_conflicts(ensemble.target, seen, ensemble.plan.width, ensemble.chains, driver)
     allowed = max(FROZEN_SHARE * ensemble.target.model.n_units, 0.5)
