@@ -5,12 +5,15 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from ..kernels.pages import Span as Span
 from . import checks
+
+Job: TypeAlias = Iterator[float]
+"""Work that pauses after each short call, and says how far that moved the progress bar."""
 
 CALL_SECONDS = 0.01
 """The planned length of one call. Ctrl-C stays prompt even if the estimate is 30 times too low."""
@@ -64,22 +67,38 @@ class Driver:
         """
         if rows == 0 or steps == 0:
             return
-        threads = max(1, min(self.threads, rows, int(rows * steps * seconds / _WORTH_A_THREAD)))
+        threads = self.threads_for(rows * steps * seconds, rows)
         cells = max(1, int(CALL_SECONDS / max(seconds, 1e-9)))
         height = max(1, min(cells // steps, -(-rows // threads)))
-        queue = deque((row, 0) for row in range(0, rows, height))
+
+        def job(row: int, step: int) -> Job:
+            last_row, last_step = min(row + height, rows), min(step + cells, steps)
+            work((row, last_row), (step, last_step))
+            if last_step < steps:
+                queue.append(job(row, last_step))  # at the back, so that all rows end together
+            yield progress * (last_row - row) * (last_step - step) / (rows * steps)
+
+        queue = deque(job(row, 0) for row in range(0, rows, height))
+        self._drain(queue, threads)
+
+    def finish(self, jobs: Iterable[Job], threads: int) -> None:
+        """Run independent jobs to their ends, one at a time on each thread."""
+        self._drain(deque(jobs), threads)
+
+    def threads_for(self, seconds: float, pieces: int) -> int:
+        """How many threads are worth starting for work that can be cut into so many pieces."""
+        return max(1, min(self.threads, pieces, int(seconds / _WORTH_A_THREAD)))
+
+    def _drain(self, queue: deque[Job], threads: int) -> None:
         stop = threading.Event()
 
         def drain() -> None:
             try:
                 while not stop.is_set() and (job := _next_job(queue)):
-                    row, step = job
-                    last_row, last_step = min(row + height, rows), min(step + cells, steps)
-                    work((row, last_row), (step, last_step))
-                    if last_step < steps:
-                        queue.append((row, last_step))
-                    share = (last_row - row) * (last_step - step) / (rows * steps)
-                    self._bar.advance(progress * share)
+                    for progress in job:
+                        self._bar.advance(progress)
+                        if stop.is_set():
+                            return
             except BaseException:
                 stop.set()
                 raise
@@ -93,7 +112,16 @@ class Driver:
             stop.set()
 
 
-def _next_job(queue: deque[Span]) -> Span | None:
+def threads_of_jobs(n_jobs: int | None) -> int | None:
+    """scikit-learn's count, in which -1 is every core and -2 all but one, as `threads`."""
+    if n_jobs is None:
+        return None
+    if checks.integer("n_jobs", n_jobs, -(2**62)) == 0:
+        raise ValueError("n_jobs cannot be 0: give a number of threads, or None for every core")
+    return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def _next_job(queue: deque[Job]) -> Job | None:
     try:
         return queue.popleft()
     except IndexError:

@@ -42,6 +42,13 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def named(function: Function, *parts: object) -> Function:
+    """Add to a closure's name what it was made from: the cache and the linker go by names."""
+    words = [getattr(part, "__name__", str(part)).strip("_") for part in parts]
+    function.__name__ = function.__qualname__ = "_".join([function.__name__, *words])
+    return function
+
+
 def host_has(feature: str) -> bool:
     """Whether the CPU that Numba compiles for has an LLVM feature, such as "avx512bw"."""
     features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()[2]

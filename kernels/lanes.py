@@ -1,20 +1,16 @@
-"""A vector type for kernels, which LLVM lowers to AVX-512, AVX2 or NEON.
+"""What kernels can do with a vector, beyond the operators of `vector_type`.
 
-A vector has a fixed number of lanes on every CPU, so results never depend on the hardware.
-Operators work lane by lane and keep the lanes' type: a scalar operand is cast to it, and integers
-wrap. A comparison gives a mask, which is a vector of booleans.
+The kernel chooses the number of lanes, so results need not depend on the hardware.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.datamodel import models
-from numba.extending import lower_builtin, register_model, type_callable
 
 from .compiler import host_has
+from .vector_type import I32, Emitter, VectorType, operation
 
 LANES = 32
 """The bits in a state word, and so the usual length of a vector."""
@@ -25,131 +21,39 @@ WIDE = host_has("avx512bw")
 Vector: TypeAlias = Any
 """A vector in a kernel's annotations. Numba infers its real type."""
 
-_I32 = ir.IntType(32)
-
-
-class VectorType(types.Type):
-    def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        self.is_float = isinstance(dtype, types.Float)
-        self.is_signed = getattr(dtype, "signed", False)
-        self.bits = getattr(dtype, "bitwidth", 1)
-        lane = ir.DoubleType() if dtype == types.float64 else ir.FloatType()
-        self.llvm = ir.VectorType(lane if self.is_float else ir.IntType(self.bits), count)
-        super().__init__(name=f"{dtype}x{count}")
-
-
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
-
-
-class _Emitter:
-    """What an operation needs to write its LLVM code: the builder, and the types of the call."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any) -> None:
-        self.context, self.builder = context, builder
-        self.types, self.result = signature.args, signature.return_type
-
-    def spread(self, index: int, value: Any, vector: VectorType) -> Any:
-        """Argument `index` as a vector: a scalar is cast and copied to every lane."""
-        if isinstance(self.types[index], VectorType):
-            return value
-        scalar = self.scalar(index, value, vector.dtype)
-        first = self.builder.insert_element(vector.llvm(None), scalar, _I32(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
-
-    def pointer(self, array: Any, index: Any, count: int) -> Any:
-        """A pointer to `count` values of the first argument, an array, at a flat index."""
-        fields = self.context.make_array(self.types[0])(self.context, self.builder, array)
-        if self.context.enable_boundscheck:
-            for end in (index, self.builder.add(index, index.type(count - 1))):
-                cgutils.do_boundscheck(self.context, self.builder, end, fields.nitems)
-        return self.builder.gep(fields.data, [index])
-
-    def address(self, array: Any, index: Any, vector: VectorType) -> Any:
-        pointer = self.pointer(array, index, vector.count)
-        return self.builder.bitcast(pointer, vector.llvm.as_pointer())
-
-    def scalar(self, index: int, value: Any, dtype: Any) -> Any:
-        return self.context.cast(self.builder, value, self.types[index], dtype)
-
-    def call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, arguments)
-
-    def fenced(self, value: Any) -> Any:
-        """The result, kept from merging with what uses it, so that it stays one instruction."""
-        floats = VectorType(types.float32, self.result.count * self.result.bits // 32)
-        if floats.count == 0:
-            return value
-        name = f"llvm.arithmetic.fence.v{floats.count}f32"
-        fenced = self.call(name, floats.llvm, self.builder.bitcast(value, floats.llvm))
-        return self.builder.bitcast(fenced, value.type)
-
-    def compare(self, symbol: str, vector: VectorType, left: Any, right: Any) -> Any:
-        if vector.is_float:
-            return self.builder.fcmp_ordered(symbol, left, right)
-        compare = self.builder.icmp_signed if vector.is_signed else self.builder.icmp_unsigned
-        return compare(symbol, left, right)
-
-
-def _define(
-    key: Any, result_type: Callable[..., Any], emit: Callable[..., Any], *matches: Any
-) -> None:
-    """Teach Numba a call: `result_type` maps its argument types, `emit` writes its code."""
-    type_callable(key)(lambda context: result_type)
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = emit(_Emitter(context, builder, signature), *arguments)
-        return context.get_dummy_value() if result is None else result
-
-    for match in matches:
-        lower_builtin(key, *match)(lower)
-
-
-def _operation(result_type: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
-    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
-        _define(emit, result_type, emit, [types.VarArg(types.Any)])
-        return emit
-
-    return define
-
 
 def _of_length(dtype: Any, count: Any) -> VectorType | None:
     # None makes Numba try again with the argument as a literal.
     return VectorType(dtype, count.literal_value) if hasattr(count, "literal_value") else None
 
 
-@_operation(lambda array, index, count: _of_length(array.dtype, count))
-def load(code: _Emitter, array: Any, index: Any, count: Any) -> Any:
+@operation(lambda array, index, count: _of_length(array.dtype, count))
+def load(code: Emitter, array: Any, index: Any, count: Any) -> Any:
     """`count` values of a contiguous array, from a flat index."""
     address = code.address(array, code.scalar(1, index, types.intp), code.result)
     return code.builder.load(address, align=1)
 
 
-@_operation(lambda array, index, vector: types.none if array.dtype == vector.dtype else None)
-def store(code: _Emitter, array: Any, index: Any, vector: Any) -> None:
+@operation(lambda array, index, vector: types.none if array.dtype == vector.dtype else None)
+def store(code: Emitter, array: Any, index: Any, vector: Any) -> None:
     """Write a vector to a contiguous array, at a flat index."""
     address = code.address(array, code.scalar(1, index, types.intp), code.types[2])
     code.builder.store(vector, address, align=1)
 
 
-@_operation(lambda array, indices: VectorType(array.dtype, indices.count))
-def gather(code: _Emitter, array: Any, indices: Any) -> Any:
+@operation(lambda array, indices: VectorType(array.dtype, indices.count))
+def gather(code: Emitter, array: Any, indices: Any) -> Any:
     """`array[indices]`, for unsigned indices."""
     builder, lanes = code.builder, code.result.llvm(None)
-    for k in map(_I32, range(code.result.count)):
+    for k in map(I32, range(code.result.count)):
         index = builder.zext(builder.extract_element(indices, k), cgutils.intp_t)
         value = builder.load(code.pointer(array, index, 1))
         lanes = builder.insert_element(lanes, value, k)
     return lanes
 
 
-@_operation(lambda table, indices: VectorType(table.dtype, indices.count))
-def look_up(code: _Emitter, table: Any, indices: Any) -> Any:
+@operation(lambda table, indices: VectorType(table.dtype, indices.count))
+def look_up(code: Emitter, table: Any, indices: Any) -> Any:
     """`gather` from a table of 32 16-bit values: one instruction where `WIDE` holds."""
     if not WIDE or code.result.count != LANES:
         return gather(code, table, indices)
@@ -157,18 +61,18 @@ def look_up(code: _Emitter, table: Any, indices: Any) -> Any:
     return code.call("llvm.x86.avx512.permvar.hi.512", values.type, values, indices)
 
 
-@_operation(lambda value, count: _of_length(types.unliteral(value), count))
-def splat(code: _Emitter, value: Any, count: Any) -> Any:
+@operation(lambda value, count: _of_length(types.unliteral(value), count))
+def splat(code: Emitter, value: Any, count: Any) -> Any:
     """A vector of `count` copies of a scalar."""
     return code.spread(0, value, code.result)
 
 
-@_operation(
+@operation(
     lambda count, dtype: (
         types.Array(dtype.dtype, 1, "C") if _of_length(dtype.dtype, count) else None
     )
 )
-def stack_array(code: _Emitter, count: Any, dtype: Any) -> Any:
+def stack_array(code: Emitter, count: Any, dtype: Any) -> Any:
     """Uninitialised scratch that lasts until the calling function returns."""
     context, count = code.context, code.types[0].literal_value
     element = context.get_data_type(code.result.dtype)
@@ -182,41 +86,89 @@ def stack_array(code: _Emitter, count: Any, dtype: Any) -> Any:
     return array._getvalue()
 
 
-@_operation(lambda vector, index: vector.dtype)
-def lane(code: _Emitter, vector: Any, index: Any) -> Any:
+@operation(lambda vector, index: vector.dtype)
+def lane(code: Emitter, vector: Any, index: Any) -> Any:
     """The value of one lane."""
     return code.builder.extract_element(vector, index)
 
 
-@_operation(lambda vector: vector.dtype)
-def total(code: _Emitter, vector: Any) -> Any:
-    """The sum of the lanes, added in the same order on every CPU."""
-    add = code.builder.fadd if code.types[0].is_float else code.builder.add
+def _fold(code: Emitter, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := vector.type.count // 2) >= 1:
-        picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
-        vector = add(*(code.builder.shuffle_vector(vector, vector, pick) for pick in picks))
-    return code.builder.extract_element(vector, _I32(0))
+        vector = combine(code.pick(vector, range(half)), code.pick(vector, range(half, 2 * half)))
+    return code.builder.extract_element(vector, I32(0))
 
 
-@_operation(lambda v, dtype: VectorType(dtype.dtype, v.count * v.bits // dtype.dtype.bitwidth))
-def view(code: _Emitter, vector: Any, dtype: Any) -> Any:
+@operation(lambda vector: vector.dtype)
+def total(code: Emitter, vector: Any) -> Any:
+    """The sum of the lanes, added in the same order on every CPU."""
+    return _fold(code, vector, code.builder.fadd if code.types[0].is_float else code.builder.add)
+
+
+@operation(lambda vector: vector.dtype)
+def greatest(code: Emitter, vector: Any) -> Any:
+    """The value of the largest lane."""
+    return _fold(
+        code, vector, lambda a, b: code.builder.select(code.compare(">", code.types[0], a, b), a, b)
+    )
+
+
+@operation(lambda vector: VectorType(vector.dtype, vector.count // 2))
+def add_pairs(code: Emitter, vector: Any) -> Any:
+    """Lane 0 plus lane 1, lane 2 plus lane 3, and so on."""
+    add = code.builder.fadd if code.result.is_float else code.builder.add
+    return add(*(code.pick(vector, range(first, vector.type.count, 2)) for first in (0, 1)))
+
+
+@operation(lambda v, dtype: VectorType(dtype.dtype, v.count * v.bits // dtype.dtype.bitwidth))
+def view(code: Emitter, vector: Any, dtype: Any) -> Any:
     """The same bits, read as lanes of another type."""
     return code.builder.bitcast(vector, code.result.llvm)
 
 
-@_operation(lambda vector, dtype: VectorType(dtype.dtype, vector.count))
-def narrow(code: _Emitter, vector: Any, dtype: Any) -> Any:
-    """The low bits of each integer lane."""
-    return code.builder.trunc(vector, code.result.llvm)
+@operation(lambda vector, dtype: VectorType(dtype.dtype, vector.count))
+def convert(code: Emitter, vector: Any, dtype: Any) -> Any:
+    """Each lane as another type. A narrower integer keeps the low bits, and a real must fit."""
+    source, result = code.types[0], code.result
+    if source.is_float and result.is_float:
+        cast = "fpext" if result.bits > source.bits else "fptrunc"
+    elif source.is_float:
+        cast = "fptosi"
+    elif result.is_float:
+        cast = "sitofp" if source.is_signed else "uitofp"
+    else:
+        cast = "trunc" if result.bits < source.bits else "sext" if source.is_signed else "zext"
+    return getattr(code.builder, cast)(vector, result.llvm)
 
 
-@_operation(lambda mask, if_set, if_clear: if_clear)
-def where(code: _Emitter, mask: Any, if_set: Any, if_clear: Any) -> Any:
+@operation(lambda group, count: _of_length(group.dtype, count))
+def repeat(code: Emitter, group: Any, count: Any) -> Any:
+    """A short vector, over and over until it fills `count` lanes."""
+    word = ir.VectorType(ir.IntType(code.types[0].bits * code.types[0].count), 1)
+    words = code.pick(
+        code.builder.bitcast(group, word), [0] * (code.result.count // group.type.count)
+    )
+    return code.builder.bitcast(words, code.result.llvm)
+
+
+def _on_reals(name: str) -> Callable[..., Any]:
+    def emit(code: Emitter, vector: Any) -> Any:
+        return code.call(
+            f"llvm.{name}.v{code.result.count}f{code.result.bits}", vector.type, vector
+        )
+
+    return operation(lambda vector: vector)(emit)
+
+
+absolute, rounded, square_root = _on_reals("fabs"), _on_reals("rint"), _on_reals("sqrt")
+
+
+@operation(lambda mask, if_set, if_clear: if_clear)
+def where(code: Emitter, mask: Any, if_set: Any, if_clear: Any) -> Any:
     return code.builder.select(mask, code.spread(1, if_set, code.result), if_clear)
 
 
-@_operation(lambda mask, vector, term: vector)
-def add_where(code: _Emitter, mask: Any, vector: Any, term: Any) -> Any:
+@operation(lambda mask, vector, term: vector)
+def add_where(code: Emitter, mask: Any, vector: Any, term: Any) -> Any:
     """`vector + term` in the lanes of the mask, and `vector` in the others."""
     builder, term = code.builder, code.spread(2, term, code.result)
     add = builder.fadd if code.result.is_float else builder.add
@@ -225,28 +177,28 @@ def add_where(code: _Emitter, mask: Any, vector: Any, term: Any) -> Any:
     return add(vector, builder.select(mask, term, term.type(None)))
 
 
-@_operation(lambda vector, bound: vector)
-def minimum(code: _Emitter, vector: Any, bound: Any) -> Any:
+@operation(lambda vector, bound: vector)
+def minimum(code: Emitter, vector: Any, bound: Any) -> Any:
     bound = code.spread(1, bound, code.result)
     return code.builder.select(code.compare("<", code.result, vector, bound), vector, bound)
 
 
-@_operation(lambda vector, bound: vector)
-def maximum(code: _Emitter, vector: Any, bound: Any) -> Any:
+@operation(lambda vector, bound: vector)
+def maximum(code: Emitter, vector: Any, bound: Any) -> Any:
     bound = code.spread(1, bound, code.result)
     return code.builder.select(code.compare(">", code.result, vector, bound), vector, bound)
 
 
-@_operation(lambda vector, factor, term: vector)
-def multiply_add(code: _Emitter, vector: Any, factor: Any, term: Any) -> Any:
+@operation(lambda vector, factor, term: vector)
+def multiply_add(code: Emitter, vector: Any, factor: Any, term: Any) -> Any:
     """`vector * factor + term`, fused where the CPU can, so its last bit depends on the CPU."""
     result = code.result
     operands = vector, code.spread(1, factor, result), code.spread(2, term, result)
     return code.call(f"llvm.fmuladd.v{result.count}f{result.bits}", result.llvm, *operands)
 
 
-@_operation(lambda vector, factor: vector)
-def multiply_high(code: _Emitter, vector: Any, factor: Any) -> Any:
+@operation(lambda vector, factor: vector)
+def multiply_high(code: Emitter, vector: Any, factor: Any) -> Any:
     """The top half of each product: multiplication of fixed-point fractions."""
     builder, result = code.builder, code.result
     wide = ir.VectorType(ir.IntType(2 * result.bits), result.count)
@@ -256,19 +208,20 @@ def multiply_high(code: _Emitter, vector: Any, factor: Any) -> Any:
     return code.fenced(builder.trunc(high, result.llvm))  # or a chain of these stays wide
 
 
-@_operation(lambda vector: vector)
-def count_bits(code: _Emitter, vector: Any) -> Any:
+@operation(lambda vector: vector)
+def count_bits(code: Emitter, vector: Any) -> Any:
     return code.call(f"llvm.ctpop.v{code.result.count}i{code.result.bits}", vector.type, vector)
 
 
-@_operation(lambda mask: types.uint32)
-def to_bits(code: _Emitter, mask: Any) -> Any:
+@operation(lambda mask: types.uint32 if mask.count <= 32 else types.uint64)
+def to_bits(code: Emitter, mask: Any) -> Any:
     """A word whose bit k is lane k of the mask."""
-    return code.builder.zext(code.builder.bitcast(mask, ir.IntType(mask.type.count)), _I32)
+    bits = code.builder.bitcast(mask, ir.IntType(mask.type.count))
+    return code.builder.zext(bits, ir.IntType(code.result.bitwidth))
 
 
-@_operation(lambda word, count: _of_length(types.boolean, count))
-def from_bits(code: _Emitter, word: Any, count: Any) -> Any:
+@operation(lambda word, count: _of_length(types.boolean, count))
+def from_bits(code: Emitter, word: Any, count: Any) -> Any:
     """The mask of `count` lanes whose lane k is bit k of the word."""
     count = code.result.count
     if WIDE:
@@ -280,56 +233,22 @@ def from_bits(code: _Emitter, word: Any, count: Any) -> Any:
     return code.builder.icmp_unsigned("==", picked, own_bit)
 
 
-@_operation(lambda word: types.uint32)
-def lowest_bit(code: _Emitter, word: Any) -> Any:
+@operation(lambda word: types.uint32)
+def lowest_bit(code: Emitter, word: Any) -> Any:
     """The index of the lowest set bit of a word that is not zero."""
-    word = code.scalar(0, word, types.uint32)
-    return code.builder.cttz(word, cgutils.true_bit)
+    return code.builder.trunc(code.builder.cttz(word, cgutils.true_bit), I32)
 
 
-@_operation(lambda condition: types.boolean)
-def rarely(code: _Emitter, condition: Any) -> Any:
+@operation(lambda array, index: types.none)
+def prefetch(code: Emitter, array: Any, index: Any) -> None:
+    """Start to fetch the cache line at a flat index, which may lie outside the array."""
+    data = code.context.make_array(code.types[0])(code.context, code.builder, array).data
+    address = code.builder.gep(data, [code.scalar(1, index, types.intp)])
+    address = code.builder.bitcast(address, cgutils.voidptr_t)
+    code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+
+@operation(lambda condition: types.boolean)
+def rarely(code: Emitter, condition: Any) -> Any:
     """The condition, with a hint to keep what it guards out of the hot loop's registers."""
     return code.call("llvm.expect.i1", condition.type, condition, cgutils.false_bit)
-
-
-def _define_operator(keys: list[Any], emit: Callable[..., Any], gives_mask: bool = False) -> None:
-    def vector_among(left: Any, right: Any) -> Any:
-        vectors = {operand for operand in (left, right) if isinstance(operand, VectorType)}
-        return vectors.pop() if len(vectors) == 1 else None
-
-    def result_type(left: Any, right: Any) -> Any:
-        vector = vector_among(left, right)
-        return VectorType(types.boolean, vector.count) if vector and gives_mask else vector
-
-    def apply(code: _Emitter, left: Any, right: Any) -> Any:
-        vector = vector_among(*code.types)
-        return emit(code, vector, code.spread(0, left, vector), code.spread(1, right, vector))
-
-    for key in keys:
-        _define(key, result_type, apply, (VectorType, types.Any), (types.Number, VectorType))
-
-
-def _instruction(unsigned: str, signed: str = "", real: str = "") -> Callable[..., Any]:
-    def emit(code: _Emitter, vector: VectorType, left: Any, right: Any) -> Any:
-        name = real if vector.is_float else (vector.is_signed and signed) or unsigned
-        return getattr(code.builder, name)(left, right)
-
-    return emit
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda code, vector, left, right: code.compare(symbol, vector, left, right)
-
-
-_define_operator([operator.add, operator.iadd], _instruction("add", real="fadd"))
-_define_operator([operator.sub, operator.isub], _instruction("sub", real="fsub"))
-_define_operator([operator.mul], _instruction("mul", real="fmul"))
-_define_operator([operator.and_], _instruction("and_"))
-_define_operator([operator.or_], _instruction("or_"))
-_define_operator([operator.xor], _instruction("xor"))
-_define_operator([operator.lshift], _instruction("shl"))
-_define_operator([operator.rshift], _instruction("lshr", signed="ashr"))
-_define_operator([operator.le], _comparison("<="), gives_mask=True)
-_define_operator([operator.ge], _comparison(">="), gives_mask=True)
-_define_operator([operator.ne], _comparison("!="), gives_mask=True)

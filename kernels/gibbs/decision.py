@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler import inlined
-from ..lanes import LANES, Vector, lane, lowest_bit, maximum, minimum, narrow, rarely, to_bits
+from ..lanes import LANES, Vector, convert, lane, lowest_bit, maximum, minimum, rarely, to_bits
 from ..streams import Stream, draw_word
 from .arrays import Block, Network, Packed
 from .sigmoid import chance_off
@@ -16,7 +16,7 @@ from .sigmoid import chance_off
 def screen(logits: Vector, uniforms: Vector, packed: Packed) -> tuple[Any, Any]:
     """Bits for the lanes that turn on, and for those where that answer may be wrong."""
     saturated = minimum(maximum(logits >> packed.shift, -32768), 32767)
-    chance = chance_off(narrow(saturated, np.int16))
+    chance = chance_off(convert(saturated, np.int16))
     too_close = uniforms + packed.margin - chance <= min(2 * packed.margin, 65535)
     return to_bits(uniforms >= chance), to_bits(too_close)
 

@@ -10,11 +10,11 @@ from ..compiler import inlined, kernel
 from ..lanes import (
     LANES,
     Vector,
+    convert,
     gather,
     lane,
     load,
     lowest_bit,
-    narrow,
     rarely,
     stack_array,
     store,
@@ -105,7 +105,7 @@ def at_random(network: Network, packed: Packed, block: Block, start: int, stop: 
             for k in range(0, LANES, 8):
                 generators, bits = step(generators)
                 store(picks, k, _below(network.position_of.size, bits))
-                store(uniforms, k, narrow(bits, np.uint16))
+                store(uniforms, k, convert(bits, np.uint16))
             ahead = gather(logits, load(picks, 0, LANES))
             store(screened, 0, ahead)
             all_on, all_unsure = screen(ahead, load(uniforms, 0, LANES), packed)
@@ -128,4 +128,4 @@ def at_random(network: Network, packed: Packed, block: Block, start: int, stop: 
 def _below(limit: int, bits: Vector) -> Vector:
     """Uniform integers below a limit, from the top 48 of 64 random bits."""
     scaled = (bits >> 32) * np.uint32(limit) + ((bits >> 16 & 65535) * np.uint32(limit) >> 16)
-    return narrow(scaled >> 32, np.uint32)
+    return convert(scaled >> 32, np.uint32)

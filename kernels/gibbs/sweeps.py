@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..compiler import inlined, kernel
+from ..compiler import inlined, kernel, named
 from ..pages import Span, Words, locate
 from .arrays import Block, Chains, Network, Packed
 
@@ -43,9 +43,7 @@ def sweeper(update_part: Update) -> Sweeper:
                     _record(network, words, pages[block, index], slot)
                     draw += 1
 
-    # The name tells the kernels apart, in the cache and in the linker.
-    run.__module__, run.__qualname__ = update_part.__module__, f"run_{update_part.__name__}"
-    return kernel(run)
+    return kernel(named(run, update_part))
 
 
 @inlined

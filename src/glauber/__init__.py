@@ -8,10 +8,14 @@ _HOMES = {
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
     "Exact": "sampling.exact",
+    "KNeighborsClassifier": "neighbors.estimators",
+    "KNeighborsRegressor": "neighbors.estimators",
+    "NearestNeighbors": "neighbors.estimators",
     "Run": "sampling.run",
     "exact": "sampling.exact",
     "hopfield": "models.standard",
     "lattice": "models.standard",
+    "pairwise_distances": "neighbors.pairwise",
     "read_model": "files.read",
     "sample": "sampling.sample",
     "sherrington_kirkpatrick": "models.standard",
@@ -24,6 +28,10 @@ if TYPE_CHECKING:
     from .engine.models.standard import hopfield as hopfield
     from .engine.models.standard import lattice as lattice
     from .engine.models.standard import sherrington_kirkpatrick as sherrington_kirkpatrick
+    from .engine.neighbors.estimators import KNeighborsClassifier as KNeighborsClassifier
+    from .engine.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
+    from .engine.neighbors.estimators import NearestNeighbors as NearestNeighbors
+    from .engine.neighbors.pairwise import pairwise_distances as pairwise_distances
     from .engine.sampling.exact import Exact as Exact
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run

@@ -1,0 +1,164 @@
+"""How rows are copied for one kind of scan, and what that scan's sums then mean."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.byte_lanes import BIAS
+from ...kernels.neighbors import tiles
+from ...kernels.neighbors.bounds import Queries, Ruler
+from ...kernels.neighbors.encode import Codes, Frame
+from ...kernels.neighbors.exact import STEP, Points, summing_order
+from ...kernels.neighbors.tiles import Form
+from ..memory import aligned_zeros
+from .metrics import Metric
+from .points import Extent
+
+_SAMPLED_ROWS = 256
+_SAMPLED_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class Copier:
+    form: Form
+    frame: Frame
+    ruler: Ruler
+    extent: Extent
+    width: int
+
+    @property
+    def compact(self) -> bool:
+        """Whether a copy takes a byte or less for each value."""
+        return np.dtype(self.form.values).kind == "i"
+
+    @functools.cached_property
+    def row_bytes(self) -> int:
+        """The size of a row as the scan reads it."""
+        return self.widened(self.blank(1)).values.nbytes
+
+    @functools.cached_property
+    def pair_seconds(self) -> float:
+        """The rough time to scan one pair."""
+        steps = self.row_bytes / np.dtype(self.form.sums).itemsize
+        return (steps + 3) / self.form.lanes[1] * (0.3e-9 if self.form.multiplies else 0.5e-9)
+
+    def blank(self, rows: int) -> Codes:
+        form = self.form
+        if form is tiles.bit_mismatches:
+            values = np.empty((rows, -(-self.width // np.iinfo(form.values).bits)), form.values)
+        elif self.compact:
+            values = np.empty((rows, _padded(self.width, np.dtype(form.sums).itemsize)), np.int8)
+        else:
+            values = np.empty((rows, self.width), form.values)
+        extras = rows * form.multiplies
+        squares = np.zeros(extras, np.uint32 if self.compact else np.float32)
+        return Codes(values, np.zeros(rows, np.float32), np.zeros(extras, np.float32), squares)
+
+    def copy(self, points: Points, codes: Codes, as_queries: bool = False) -> Codes:
+        """Copy the points to the first rows of `codes`, and return those rows."""
+        codes = rows_of(codes, 0, len(points))
+        if self.form.encoder is None:
+            self._pack_bits(points, codes)
+        else:
+            work = np.zeros(_padded(self.width, STEP))
+            self.form.encoder(points, self.frame, 0 if as_queries else BIAS, codes, work)
+        return codes
+
+    def widened(self, codes: Codes) -> Codes:
+        """The codes in the type that the scan reads."""
+        return codes._replace(values=codes.values.astype(self.form.values, copy=False))
+
+    def queries(self, points: Points) -> Queries:
+        form, (wide, narrow) = self.form, self.form.lanes
+        columns = _padded(len(points), narrow)
+        codes = self.blank(columns)
+        self.copy(points, codes, as_queries=True)
+        codes.values[len(points) :] = 0
+        words = self.widened(codes).values.view(form.sums)
+        panels, split = aligned_zeros(words.shape, form.sums), columns - columns % wide
+        for part, lanes in (slice(split), wide), (slice(split, None), narrow):
+            rows = words[part].reshape(-1, lanes, words.shape[1])
+            panels[part].reshape(-1, words.shape[1], lanes)[...] = rows.transpose(0, 2, 1)
+        starts = np.zeros(columns, form.sums)
+        if form is tiles.byte_products and BIAS:
+            starts -= BIAS * codes.values.sum(axis=1, dtype=np.int32)
+        # No sum passes a bar of NaN, so the lanes without a query stay silent.
+        bars = np.full(columns, np.nan, np.float64 if form.sums == np.float64 else np.float32)
+        codes = codes._replace(values=codes.values[:0].copy())
+        return Queries(panels.view(form.values), starts, codes, bars, np.zeros(columns, np.float32))
+
+    def sums(self) -> NDArray[Any]:
+        """Scratch for the sums of one strip and one panel."""
+        return aligned_zeros((tiles.STRIP * self.form.lanes[0],), self.form.sums)
+
+    def _pack_bits(self, points: Points, codes: Codes) -> None:
+        """One bit for each value: the higher of two, or the lower. Other rows have no copy."""
+        is_high, is_low = (_equal(points, value) for value in self.extent[::-1])
+        packed, bits = codes.values.view(np.uint8), np.packbits(is_high, axis=1)
+        packed[:, : bits.shape[1]], packed[:, bits.shape[1] :] = bits, 0
+        is_low |= is_high
+        codes.errors[:] = 0 if is_low.all() else np.where(is_low.all(axis=1), 0, np.inf)
+
+
+def copiers(references: Points, metric: Metric, extent: Extent) -> list[Copier]:
+    """One copier for each of the metric's scans, fitted to the references."""
+    width, unit = references.shape[1], metric.name == "cosine"
+    plain = Frame(np.zeros(width), 1.0, False, unit, summing_order(width))
+    centred = _centred(references, plain, extent) if metric.power else plain
+    # Squares can underflow, and unit vectors are rounded.
+    floor = 2.0**-64 if unit else 2.0**-1020
+
+    def copier(form: Form) -> Copier:
+        frame = plain if form.values == np.float64 else centred
+        if np.dtype(form.sums).kind == "f" and metric.power:
+            tolerance = (width + 8) * float(np.finfo(form.sums).eps) / 2
+            tolerance = tolerance / (1 - tolerance) if tolerance < 0.25 else math.inf
+        else:
+            tolerance = 2.0**-21 * form.multiplies  # for the rounding of the scales
+        ruler = Ruler(metric.finish(width), frame.gain**-metric.power, tolerance, floor)
+        return Copier(form, frame, ruler, extent, width)
+
+    return [each for each in map(copier, metric.forms) if each.ruler.tolerance < math.inf]
+
+
+def rows_of(codes: Codes, first: int, last: int) -> Codes:
+    return Codes(*(field[first:last] for field in codes))
+
+
+def _centred(references: Points, plain: Frame, extent: Extent) -> Frame:
+    """A frame in which nearly all values lie within a byte's range, judged from a sample."""
+    count = min(len(references), _SAMPLED_ROWS, max(8, _SAMPLED_VALUES // references.shape[1]))
+    sample = references[np.arange(count) * len(references) // count].astype(np.float64)
+    if plain.unit:
+        sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-300)
+    whole = not plain.unit and extent.high - extent.low <= 255 and max(map(abs, extent)) < 2**50
+    whole = whole and bool((sample == np.rint(sample)).all())
+
+    # The rows farthest from a rough median are left out, so that no outlier moves the centre.
+    few = np.sort(sample[:: max(1, count // 8)], axis=0)
+    sample -= (median := few[len(few) // 2])
+    reach = np.maximum(sample.max(axis=1), -sample.min(axis=1))
+    sample = sample[reach <= np.sort(reach)[count * 7 // 8 - 1]]
+    mean = sample.mean(axis=0)
+    if whole:
+        lowest, highest = math.ceil(extent.high) - 127, math.floor(extent.low) + 128
+        return plain._replace(centre=np.clip(np.rint(median + mean), lowest, highest), whole=True)
+    sizes = np.abs(sample[:: max(1, sample.size >> 15)] - mean).ravel()
+    usual = np.partition(sizes, rank := int(sizes.size * 0.998))[rank] or sizes.max()
+    usual = usual or reach.max() or 1.0
+    return plain._replace(centre=median + mean, gain=127 / max(float(usual), 1e-148))
+
+
+def _equal(points: Points, value: float) -> NDArray[np.bool_]:
+    """`points == value`, without widening the points."""
+    with np.errstate(all="ignore"):
+        narrow = np.float64(value).astype(points.dtype)
+    return np.equal(points, narrow) if float(narrow) == value else np.zeros(points.shape, bool)
+
+
+def _padded(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

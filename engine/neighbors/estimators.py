@@ -1,0 +1,338 @@
+"""The estimators, with scikit-learn's names and parameters."""
+
+import contextlib
+import itertools
+import numbers
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+import sklearn
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ...kernels.neighbors.encode import Reals
+from ...kernels.neighbors.exact import Points
+from .. import checks
+from ..driver import Driver, threads_of_jobs
+from . import votes
+from .answers import Indices, Nearest, Within
+from .index import Index
+from .metrics import Metric, metric_named
+from .points import ARRAY_RULES, as_points, refuse_sparse_or_masked
+
+PICKLE_FORMAT = 1
+
+
+class _Neighbors(MultiOutputMixin, BaseEstimator):
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: str = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def kneighbors(
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> Any:
+        """The distances and indices of each query's nearest neighbours, by (distance, index).
+
+        Without `X`, the queries are the fitted points, and none is its own neighbour.
+        """
+        found = self._nearest(X, n_neighbors)
+        return (found.distances, found.rows) if return_distance else found.rows
+
+    def kneighbors_graph(
+        self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """`kneighbors` as a CSR matrix (queries, fitted points) of ones, or of distances."""
+        checks.choice("mode", mode, ["connectivity", "distance"])
+        found = self._nearest(X, n_neighbors)
+        edges = np.arange(0, found.rows.size + 1, found.rows.shape[1])
+        return self._graph(found.distances.ravel(), found.rows.ravel(), edges, mode)
+
+    @contextlib.contextmanager
+    def _fitting(self, X: ArrayLike, y: Any = "no_validation", **rules: Any) -> Iterator[Any]:
+        """Checks the input and gives `y`, then indexes `X`. A failure leaves the last fit whole."""
+        before = dict(vars(self))
+        try:
+            metric = self._checked_metric()
+            refuse_sparse_or_masked("X", X)
+            checked = validate_data(self, X, y, **ARRAY_RULES, **rules)
+            points, targets = checked if isinstance(checked, tuple) else (checked, None)
+            yield targets
+            self.effective_metric_, self.n_samples_fit_ = metric.name, len(points)
+            self.effective_metric_params_: dict[str, Any] = {}
+            self._build(points)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _checked_metric(self) -> Metric:
+        if self.n_neighbors is not None:
+            checks.integer("n_neighbors", self.n_neighbors, 1)
+        checks.choice("algorithm", self.algorithm, ["auto", "brute", "kd_tree", "ball_tree"])
+        options = dict(self.metric_params or {})
+        p = options.pop("p", self.p)
+        if options:
+            raise ValueError(
+                f"metric_params can hold only 'p', but has {', '.join(map(repr, options))}"
+            )
+        return metric_named(self.metric, p)
+
+    def _build(self, points: NDArray[Any]) -> None:
+        with self._driver() as driver:
+            self._index = Index(
+                as_points("X", points), metric_named(self.effective_metric_), driver
+            )
+
+    def _driver(self) -> Driver:
+        return Driver(threads_of_jobs(self.n_jobs), self.progress)
+
+    def _queries(self, X: ArrayLike | None) -> Points | None:
+        check_is_fitted(self)
+        if X is None:
+            return None
+        refuse_sparse_or_masked("X", X)
+        return as_points("X", validate_data(self, X, reset=False, **ARRAY_RULES))
+
+    def _nearest(self, X: ArrayLike | None, n_neighbors: int | None = None) -> Nearest:
+        queries = self._queries(X)
+        k = checks.integer(
+            "n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1
+        )
+        if k > (available := self.n_samples_fit_ - (X is None)):
+            but = " besides the query itself" if X is None else ""
+            raise ValueError(
+                f"n_neighbors = {k}, but n_samples_fit = {self.n_samples_fit_}, so there can be "
+                f"only {available} neighbours{but}"
+            )
+        with self._driver() as driver:
+            return self._index.nearest(queries, k, driver)
+
+    def _graph(self, distances: Reals, rows: Indices, edges: Indices, mode: str) -> Any:
+        if mode == "connectivity":
+            distances[:] = 1
+        as_array = sklearn.get_config().get("sparse_interface") == "sparray"
+        kind = scipy.sparse.csr_array if as_array else scipy.sparse.csr_matrix
+        return kind((distances, rows, edges), shape=(len(edges) - 1, self.n_samples_fit_))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The index suits only this CPU and this release, so a pickle holds just the points."""
+        state = dict(vars(self), _format=PICKLE_FORMAT)
+        if "_index" in state:
+            state["_points"] = state.pop("_index").references
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = dict(state)
+        if vars(self).pop("_format") > PICKLE_FORMAT:
+            raise ValueError("this estimator was pickled by a later Glauber: upgrade to load it")
+        if "_points" in state:
+            self._build(vars(self).pop("_points"))
+
+
+class NearestNeighbors(_Neighbors):
+    """Exact nearest neighbours, ordered by (distance, index).
+
+    `metric` is "euclidean", "sqeuclidean", "cosine", "manhattan" or "hamming", or "minkowski" with
+    `p` 1 or 2. `n_jobs=None` uses every core. `algorithm` and `leaf_size` have no effect.
+    """
+
+    __module__ = "glauber"  # so that pickles name the public class, and this file can move
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: str = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            p=p,
+            metric=metric,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        self.radius = radius
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Index the rows of `X`. The array is not copied, so do not change it afterwards."""
+        with self._fitting(X):
+            pass
+        return self
+
+    def radius_neighbors(
+        self,
+        X: ArrayLike | None = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, an array of the distances and one of the indices within `radius`.
+
+        The boundary counts as within. Results are always sorted by (distance, index).
+        """
+        found = self._within(X, radius)
+        rows = _ragged(found.rows, found.edges)
+        return (_ragged(found.distances, found.edges), rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: ArrayLike | None = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """`radius_neighbors` as a CSR matrix (queries, fitted points) of ones, or of distances."""
+        checks.choice("mode", mode, ["connectivity", "distance"])
+        found = self._within(X, radius)
+        return self._graph(found.distances, found.rows, found.edges, mode)
+
+    def _within(self, X: ArrayLike | None, radius: float | None) -> Within:
+        queries, radius = self._queries(X), self.radius if radius is None else radius
+        if not (isinstance(radius, numbers.Real) and float(radius) >= 0):
+            raise ValueError(f"radius must be a number, and at least 0, not {radius!r}")
+        with self._driver() as driver:
+            return self._index.within(queries, float(radius), driver)
+
+
+class _Predictor(_Neighbors):
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: votes.Weights = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: str = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            p=p,
+            metric=metric,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        self.weights = weights
+
+    def _weighted(self, X: ArrayLike | None) -> tuple[Indices, Reals]:
+        found = self._nearest(X)
+        return found.rows, votes.weighting(self.weights)(found.distances)
+
+    def _fitting_targets(
+        self, X: ArrayLike, y: ArrayLike
+    ) -> contextlib.AbstractContextManager[Any]:
+        votes.weighting(self.weights)
+        refuse_sparse_or_masked("y", y)
+        return self._fitting(X, y, multi_output=True)
+
+
+class KNeighborsClassifier(ClassifierMixin, _Predictor):
+    """A vote among the exact nearest neighbours. A tie goes to the class with the nearest member.
+
+    `weights` is "uniform", "distance" or a function of the distances. The other parameters are
+    those of `NearestNeighbors`.
+    """
+
+    __module__ = "glauber"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Index `X`, which is not copied. `y` has a label, or a row of labels, for each row."""
+        with self._fitting_targets(X, y) as labels:
+            if labels.ndim == 2 and labels.shape[1] == 1:
+                labels = sklearn.utils.column_or_1d(labels, warn=True)
+            check_classification_targets(labels)
+            columns = labels.reshape(len(labels), -1).T
+            classes, codes = zip(*(np.unique(c, return_inverse=True) for c in columns), strict=True)
+            self.outputs_2d_, self._labels = labels.ndim == 2, np.array(codes)
+            self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
+        return self
+
+    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+        """The winning labels. With None, those of the fitted points, each left out of its vote."""
+        rows, weights = self._weighted(X)
+        columns = [
+            classes[votes.winners(labels[rows], weights, len(classes))]
+            for classes, labels in self._outputs()
+        ]
+        return np.column_stack(columns) if self.outputs_2d_ else columns[0]
+
+    def predict_proba(self, X: ArrayLike | None) -> Reals | list[Reals]:
+        """Each class's share of the vote, in the order of `classes_`: a list for many outputs."""
+        rows, weights = self._weighted(X)
+        shares = [
+            votes.shares(labels[rows], weights, len(classes)) for classes, labels in self._outputs()
+        ]
+        return shares if self.outputs_2d_ else shares[0]
+
+    def _outputs(self) -> Iterator[tuple[NDArray[Any], Indices]]:
+        classes: Any = self.classes_ if self.outputs_2d_ else [self.classes_]
+        return zip(classes, self._labels, strict=True)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class KNeighborsRegressor(RegressorMixin, _Predictor):
+    """The weighted mean target of the exact nearest neighbours.
+
+    The parameters are those of `KNeighborsClassifier`.
+    """
+
+    __module__ = "glauber"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Index `X`, which is not copied. `y` has a number, or a row of numbers, for each row."""
+        with self._fitting_targets(X, y) as targets:
+            self._targets = checks.finite_array("y", targets.astype(np.float64))
+        return self
+
+    def predict(self, X: ArrayLike | None) -> Reals:
+        """The means. With None, those for the fitted points, each left out of its own."""
+        rows, weights = self._weighted(X)
+        return votes.means(self._targets, rows, weights)
+
+
+def _ragged(values: NDArray[Any], edges: Indices) -> NDArray[np.object_]:
+    pieces = (values[start:end] for start, end in itertools.pairwise(edges.tolist()))
+    return np.fromiter(pieces, object, len(edges) - 1)

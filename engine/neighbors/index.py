@@ -1,0 +1,75 @@
+"""References made ready for exact searches."""
+
+import itertools
+import math
+
+import numpy as np
+
+from ...kernels.neighbors import tiles
+from ...kernels.neighbors.exact import Points
+from ..driver import Driver
+from . import tree
+from .answers import Answers, Nearest, Question, Within
+from .copies import Copier, copiers
+from .metrics import Metric
+from .points import refuse_vanishing, survey
+from .scans import Scan
+
+
+class Index:
+    """A ladder of ways to search. Each hands the queries that it serves badly to the next.
+
+    A search changes nothing here, so any number can run at once.
+    """
+
+    def __init__(self, references: Points, metric: Metric, driver: Driver) -> None:
+        self.references, self.metric = references, metric
+        extent = survey("X", references, metric.name == "cosine", driver)
+        if metric.power == 2:
+            refuse_vanishing("X", extent)
+        chosen = filter(_worth_its_memory, copiers(references, metric, extent))
+        scans = [Scan(references, metric, copier, driver) for copier in chosen]
+        scans = [scan for scan in scans if not _lacks_bits(scan)]
+        for scan, fallback in itertools.pairwise(scans):
+            scan.fallback = fallback
+        self._ladder: list[tree.Tree | Scan] = [*scans]
+        if tree.suits(references, metric):
+            self._ladder.insert(0, tree.Tree(references, metric))
+
+    def nearest(self, queries: Points | None, k: int, driver: Driver) -> Nearest:
+        """The k nearest references of each query or, with None, of each reference but itself."""
+        question = self._ask(queries, k, math.inf, driver)
+        self._answer(question, answers := Nearest(question), driver)
+        return answers
+
+    def within(self, queries: Points | None, radius: float, driver: Driver) -> Within:
+        """The references at `radius` or nearer."""
+        question = self._ask(queries, 0, min(radius, np.finfo(float).max), driver)
+        self._answer(question, answers := Within(question), driver)
+        answers.gather(driver)
+        return answers
+
+    def _ask(self, queries: Points | None, k: int, radius: float, driver: Driver) -> Question:
+        if queries is None:
+            return Question(self.references, k, float(radius), themselves=True)
+        survey("X", queries, self.metric.name == "cosine", driver)
+        return Question(queries, k, float(radius), themselves=False)
+
+    def _answer(self, question: Question, answers: Answers, driver: Driver) -> None:
+        pending = np.arange(len(question.queries))
+        for way in self._ladder:
+            if len(pending):
+                pending = way.answer(question, pending, answers, driver)
+
+
+def _worth_its_memory(copier: Copier) -> bool:
+    """Bytes are kept only if they take at most half the size of the references in float32."""
+    if not copier.compact or copier.form is tiles.bit_mismatches:
+        return True
+    return sum(field.nbytes for field in copier.blank(1)) <= 2 * copier.width
+
+
+def _lacks_bits(scan: Scan) -> bool:
+    """Whether the scan is for binary data, and the references are not."""
+    packs = scan.copier.form is tiles.bit_mismatches
+    return packs and scan.codes is not None and bool(scan.codes.errors.any())

@@ -1,0 +1,51 @@
+"""The metrics, and the scans that serve each, from the fastest to the most precise."""
+
+from dataclasses import dataclass
+
+from ...kernels.neighbors import exact, tiles
+from ...kernels.neighbors.exact import Distance, Finish
+from ...kernels.neighbors.tiles import Form
+from .. import checks
+
+_SQUARES = (tiles.byte_products, tiles.float32_products, tiles.float64_squares)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    distance: Distance
+    forms: tuple[Form, ...]
+    power: int
+    """The power of each difference in the sum over the features."""
+
+    def finish(self, width: int) -> Finish:
+        divisor = {"cosine": 2, "hamming": width}.get(self.name, 1)
+        return Finish(self.name == "euclidean", float(divisor))
+
+
+METRICS = {
+    metric.name: metric
+    for metric in [
+        Metric("euclidean", exact.euclidean, _SQUARES, 2),
+        Metric("sqeuclidean", exact.sqeuclidean, _SQUARES, 2),
+        Metric("cosine", exact.cosine, _SQUARES, 2),
+        Metric(
+            "manhattan",
+            exact.manhattan,
+            (tiles.byte_gaps, tiles.float32_gaps, tiles.float64_gaps),
+            1,
+        ),
+        Metric("hamming", exact.hamming, (tiles.bit_mismatches, tiles.float64_mismatches), 0),
+    ]
+}
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+
+
+def metric_named(name: object, p: object = 2) -> Metric:
+    """The metric that scikit-learn's `metric` and `p` stand for."""
+    name = checks.choice("metric", name, [*METRICS, *_ALIASES, "minkowski"])
+    if name != "minkowski":
+        return METRICS[_ALIASES.get(name, name)]
+    if p not in (1, 2):
+        raise ValueError(f"p must be 1 (Manhattan) or 2 (Euclidean), not {p!r}")
+    return METRICS["manhattan" if p == 1 else "euclidean"]
