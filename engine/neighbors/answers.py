@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
-from ...kernels.neighbors.shortlist import sort_neighbors
+from ...kernels.neighbors.order import sort_neighbors
 from .. import memory
 from ..driver import Driver
 
@@ -55,12 +55,10 @@ class Within:
     def add(self, queries: Indices, distances: Reals, rows: Indices) -> None:
         """Take those of each query's candidates that are within the radius."""
         near = distances <= self._radius
-        self.extend(queries, near.sum(axis=1), distances[near], rows[near])
-
-    def extend(self, queries: Indices, counts: Indices, distances: Reals, rows: Indices) -> None:
+        piece = queries, near.sum(axis=1), distances[near], rows[near]
         with self._lock:
-            self._pieces.append((queries, counts, distances, rows))
-            self._held += len(rows)
+            self._pieces.append(piece)
+            self._held += len(piece[-1])
             if self._held > self._checked:
                 self._checked = self._held * 5 // 4
                 what = f"the first {self._held:,} neighbours found"

@@ -30,7 +30,7 @@ class Copier:
     extent: Extent
     width: int
 
-    @property
+    @functools.cached_property
     def compact(self) -> bool:
         """Whether a copy takes a byte or less for each value."""
         return np.dtype(self.form.values).kind == "i"
@@ -40,18 +40,29 @@ class Copier:
         """The size of a row as the scan reads it."""
         return self.widened(self.blank(1)).values.nbytes
 
+    def seconds(self, queries: int) -> float:
+        """The rough time to scan one reference for a block of queries."""
+        lanes = self.form.lanes[1]
+        steps = min(_padded(queries, lanes) // lanes * self._panel_steps, self._row_steps(queries))
+        return steps * (0.3e-9 if self.form.multiplies else 0.5e-9) + self.row_bytes * 0.02e-9
+
     @functools.cached_property
-    def pair_seconds(self) -> float:
-        """The rough time to scan one pair."""
-        steps = self.row_bytes / np.dtype(self.form.sums).itemsize
-        return (steps + 3) / self.form.lanes[1] * (0.3e-9 if self.form.multiplies else 0.5e-9)
+    def _panel_steps(self) -> int:
+        return self.row_bytes // np.dtype(self.form.sums).itemsize + 4
+
+    def _row_steps(self, queries: int) -> float:
+        lines = self.row_bytes / tiles.LINE_BYTES[1]
+        possible = lines >= 1 and queries < self.form.lanes[1]
+        return queries * (4 * lines + 3) + 4 if possible else math.inf
 
     def blank(self, rows: int) -> Codes:
         form = self.form
         if form is tiles.bit_mismatches:
             values = np.empty((rows, -(-self.width // np.iinfo(form.values).bits)), form.values)
         elif self.compact:
-            values = np.empty((rows, _padded(self.width, np.dtype(form.sums).itemsize)), np.int8)
+            values = aligned_zeros(
+                (rows, _padded(self.width, np.dtype(form.sums).itemsize)), np.int8
+            )
         else:
             values = np.empty((rows, self.width), form.values)
         extras = rows * form.multiplies
@@ -78,7 +89,8 @@ class Copier:
         codes = self.blank(columns)
         self.copy(points, codes, as_queries=True)
         codes.values[len(points) :] = 0
-        words = self.widened(codes).values.view(form.sums)
+        values = self.widened(codes).values
+        words = values.view(form.sums)
         panels, split = aligned_zeros(words.shape, form.sums), columns - columns % wide
         for part, lanes in (slice(split), wide), (slice(split, None), narrow):
             rows = words[part].reshape(-1, lanes, words.shape[1])
@@ -88,8 +100,11 @@ class Copier:
             starts -= BIAS * codes.values.sum(axis=1, dtype=np.int32)
         # No sum passes a bar of NaN, so the lanes without a query stay silent.
         bars = np.full(columns, np.nan, np.float64 if form.sums == np.float64 else np.float32)
-        codes = codes._replace(values=codes.values[:0].copy())
-        return Queries(panels.view(form.values), starts, codes, bars, np.zeros(columns, np.float32))
+        few = len(points) * (self._row_steps(len(points)) < self._panel_steps)
+        codes = codes._replace(values=values[:few].copy())
+        return Queries(
+            panels.view(form.values), starts, codes, bars, *np.zeros((2, columns), np.float32)
+        )
 
     def sums(self) -> NDArray[Any]:
         """Scratch for the sums of one strip and one panel."""

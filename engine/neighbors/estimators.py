@@ -110,9 +110,17 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
         return Driver(threads_of_jobs(self.n_jobs), self.progress)
 
     def _queries(self, X: ArrayLike | None) -> Points | None:
-        check_is_fitted(self)
+        check_is_fitted(self, "_index")
         if X is None:
             return None
+        # scikit-learn's checks take longer than a small search, so a plain match goes past them.
+        plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.size > 0
+        if (
+            plain
+            and X.shape[1:] == (self.n_features_in_,)
+            and "feature_names_in_" not in vars(self)
+        ):
+            return as_points("X", X)
         refuse_sparse_or_masked("X", X)
         return as_points("X", validate_data(self, X, reset=False, **ARRAY_RULES))
 

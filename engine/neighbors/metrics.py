@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...kernels.neighbors import exact, tiles
+from ...kernels.neighbors import exact, rough, tiles
 from ...kernels.neighbors.exact import Distance, Finish
+from ...kernels.neighbors.settle import Rough
 from ...kernels.neighbors.tiles import Form
 from .. import checks
 
@@ -14,6 +15,7 @@ _SQUARES = (tiles.byte_products, tiles.float32_products, tiles.float64_squares)
 class Metric:
     name: str
     distance: Distance
+    rough: Rough
     forms: tuple[Form, ...]
     power: int
     """The power of each difference in the sum over the features."""
@@ -26,16 +28,23 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("euclidean", exact.euclidean, _SQUARES, 2),
-        Metric("sqeuclidean", exact.sqeuclidean, _SQUARES, 2),
-        Metric("cosine", exact.cosine, _SQUARES, 2),
+        Metric("euclidean", exact.euclidean, rough.euclidean, _SQUARES, 2),
+        Metric("sqeuclidean", exact.sqeuclidean, rough.sqeuclidean, _SQUARES, 2),
+        Metric("cosine", exact.cosine, rough.cosine, _SQUARES, 2),
         Metric(
             "manhattan",
             exact.manhattan,
+            rough.manhattan,
             (tiles.byte_gaps, tiles.float32_gaps, tiles.float64_gaps),
             1,
         ),
-        Metric("hamming", exact.hamming, (tiles.bit_mismatches, tiles.float64_mismatches), 0),
+        Metric(
+            "hamming",
+            exact.hamming,
+            rough.zero,
+            (tiles.bit_mismatches, tiles.float64_mismatches),
+            0,
+        ),
     ]
 }
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}

@@ -25,7 +25,7 @@ from .points import (
 )
 from .scans import BLOCK_BYTES
 
-_WORTH_MIRRORING = 1.5e-9
+_WORTH_MIRRORING = 2.5e-9
 _WORTH_PACKING = 32
 
 
@@ -77,8 +77,8 @@ def _is_exact(copier: Copier, points: Points) -> bool:
 
 
 def _tabulate(left: Points, right: Points, copier: Copier, driver: Driver) -> Reals:
-    table, pair_seconds = np.empty((len(left), len(right))), copier.pair_seconds + 1e-9
-    mirrored = right is left and copier.pair_seconds > _WORTH_MIRRORING
+    table, pair_seconds = np.empty((len(left), len(right))), copier.seconds(256) / 256 + 1e-9
+    mirrored = right is left and pair_seconds > _WORTH_MIRRORING
     tabulate, wide = tabulator(copier.form), copier.form.lanes[0]
     width = min(max(BLOCK_BYTES // copier.row_bytes // wide, 4), 32) * wide
     threads = driver.threads_for(table.size * pair_seconds, table.size)

@@ -1,18 +1,28 @@
 """From a scanned sum to an interval that surely holds the exact distance.
 
-Each kind of sum has three pieces. `aim` turns a query's limit into a *bar*. `passes` tests a whole
-line of sums against the bars, and lets through every pair that could be within the limit.
-`interval` then bounds the pairs that passed, more tightly and in float64.
+Each kind of sum has four pieces. `aim` turns a query's limit into a *bar*, and `prepare` gives each
+reference of a strip a *hurdle*. With those, `passes` tests a line of sums, and lets through every
+pair that could be within the limit. `interval` bounds the pairs that passed, tightly, in float64.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import inlined, named
-from ..lanes import Vector, convert, load, multiply_add
+from ..lanes import (
+    Vector,
+    convert,
+    gather,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    square_root,
+    where,
+)
 from .encode import Codes
 from .exact import Finish
 from .tiles import Form
@@ -37,44 +47,61 @@ class Ruler(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """A block of queries: their panels, the sums to start from, their codes, and their bars."""
+    """A block of queries: their panels, the sums to start from, their codes, and their bars.
+
+    The codes keep their values only if the queries are too few to be worth a panel.
+    """
 
     panels: NDArray[Any]
     starts: NDArray[Any]
     codes: Codes
     bars: NDArray[Any]
-    slopes: NDArray[np.float32]
+    per_grain: NDArray[np.float32]
+    per_span: NDArray[np.float32]
+
+
+Spread: TypeAlias = tuple[float, float]
+"""The largest error and the largest length in a strip, in units of each row's scale."""
 
 
 class Bounds(NamedTuple):
     aim: Callable[[Queries, int, float, Ruler], None]
+    prepare: Callable[[Codes, int, int, Ruler, NDArray[np.float32]], Spread]
     passes: Callable[..., Vector]
-    interval: Callable[..., tuple[float, float]]
+    interval: Callable[..., tuple[Vector, Vector]]
 
 
 def bounds(form: Form, lanes: int) -> Bounds:
     if form.multiplies:
-        return Bounds(_aim_product, _product_test(lanes), _product_interval)
-    return Bounds(_aim_direct, _direct_test(form, lanes), _direct_interval)
+        return Bounds(_aim_product, _prepare_product, _product_test(lanes), product_interval)
+    return Bounds(_aim_direct, _prepare_direct, _direct_test(form, lanes), _direct_interval)
 
 
 @inlined
 def _as_scanned(limit: float, ruler: Ruler) -> float:
     true_sum = limit * limit if ruler.finish.root else limit * ruler.finish.divisor
-    return (true_sum + ruler.floor) * (1 + 4 * _DRIFT) / ruler.unit
+    return (true_sum + ruler.floor) * ((1 + 4 * _DRIFT) / ruler.unit)
 
 
 @inlined
-def _as_distances(low: float, high: float, exact: bool, ruler: Ruler) -> tuple[float, float]:
-    if not exact:
-        low = max(low * ruler.unit * (1 - _DRIFT) - ruler.floor, 0.0)
-        high = high * ruler.unit * (1 + _DRIFT) + ruler.floor
+def _as_distances(
+    low: Vector, high: Vector, inexact: Vector, ruler: Ruler
+) -> tuple[Vector, Vector]:
+    # `maximum` and `minimum` also replace the NaN that an infinite error can lead to.
+    low = where(inexact, maximum(low * (ruler.unit * (1 - _DRIFT)) - ruler.floor, 0.0), low)
+    high = where(inexact, minimum(high * (ruler.unit * (1 + _DRIFT)) + ruler.floor, np.inf), high)
     if ruler.finish.root:
-        return np.sqrt(low), np.sqrt(high)
+        return square_root(low), square_root(high)
     return low / ruler.finish.divisor, high / ruler.finish.divisor
 
 
-# A direct sum is itself the distance between the copies.
+@inlined
+def _picked(array: NDArray[Any], indices: Vector) -> Vector:
+    return convert(gather(array, indices), np.float64)
+
+
+# A direct sum is itself the distance between the copies. A pair passes if that is at most
+# limit + e_q + e_r: the query's bar plus the reference's hurdle.
 
 
 @inlined
@@ -84,33 +111,52 @@ def _aim_direct(queries: Queries, query: int, limit: float, ruler: Ruler) -> Non
     queries.bars[query] = reach * (1 + margin) if limit >= 0 else np.nan
 
 
+@inlined
+def _prepare_direct(
+    codes: Codes, first: int, lines: int, ruler: Ruler, hurdles: NDArray[np.float32]
+) -> Spread:
+    errors = codes.errors[first:]
+    for line in range(lines):
+        hurdles[line] = errors[line] * np.float32(1 + _MARGIN + 2 * ruler.tolerance)
+    return 0.0, 0.0
+
+
 def _direct_test(form: Form, lanes: int) -> Callable[..., Vector]:
     real: Any = np.float64 if form.sums == np.float64 else np.float32
     short: Any = np.int32 if form.sums == np.int64 else form.sums  # AVX2 cannot convert an int64
 
     def passes(
-        sums: Vector, queries: Queries, column: int, codes: Codes, row: int, ruler: Ruler
+        sums: Vector,
+        queries: Queries,
+        column: int,
+        codes: Codes,
+        row: int,
+        hurdle: float,
+        _: Spread,
     ) -> Vector:
-        error = codes.errors[row] * np.float32(1 + _MARGIN + 2 * ruler.tolerance)
-        return convert(convert(sums, short), real) <= load(queries.bars, column, lanes) + error
+        return convert(convert(sums, short), real) <= load(queries.bars, column, lanes) + hurdle
 
     return inlined(named(passes, form.step, form.sums, lanes))
 
 
 @inlined
 def _direct_interval(
-    scanned: float, left: Codes, query: int, right: Codes, row: int, ruler: Ruler
-) -> tuple[float, float]:
-    slack = scanned * ruler.tolerance + left.errors[query] + right.errors[row]
-    return _as_distances(scanned - slack, scanned + slack, slack == 0, ruler)
+    scanned: Vector, left: Codes, queries: Vector, right: Codes, rows: Vector, ruler: Ruler
+) -> tuple[Vector, Vector]:
+    slack = scanned * ruler.tolerance + _picked(left.errors, queries) + _picked(right.errors, rows)
+    return _as_distances(scanned - slack, scanned + slack, slack != 0, ruler)
 
 
-# A product gives the squared distance between the copies as |q|^2 + |r|^2 - 2 q.r. By the triangle
-# inequality a pair can be within `limit` only if that is at most (limit + e_q + e_r)^2. With
-# reach = limit + e_q, this is
+# A product gives the squared distance between the copies as |q|^2 + |r|^2 - 2 q.r, where
+# q.r = s_q s_r sum. For a pair within the limit, that is at most both
 #
-#     2 q.r  +  2 reach * e_r  +  (reach^2 - |q|^2)   >=   |r|^2 - e_r^2
-#               slope             bar
+#     (limit + e_q + e_r)^2      by the triangle inequality, and
+#     limit^2 + 2 |q| e_r + 2 |r| e_q      since each error is at right angles to its own copy.
+#
+# The second is tighter where neighbours are far apart, as in many dimensions. In a strip e_r is at
+# most s_r * grain, and |r| at most s_r * span, so either test takes two multiply-adds a pair:
+#
+#     (sum * s_q + leeway) * s_r + bar >= hurdle = (|r|^2 - e_r^2) / 2
 
 
 @inlined
@@ -120,47 +166,67 @@ def square(codes: Codes, row: int) -> float:
 
 @inlined
 def _aim_product(queries: Queries, query: int, limit: float, ruler: Ruler) -> None:
-    reach = np.sqrt(_as_scanned(limit, ruler)) + queries.codes.errors[query]
+    own, error = square(queries.codes, query), np.float64(queries.codes.errors[query])
+    reach, length = np.sqrt(_as_scanned(limit, ruler)), np.sqrt(own)
+    if reach < 0.9 * length or error == np.inf:
+        reach, length, error = reach + error, reach + error, 0.0
     reach = min(max(reach * (1 + _MARGIN), 2.0**-50), 2.0**50)  # all copies are shorter than 2^41
-    bar = reach**2 - square(queries.codes, query) * (1 - _MARGIN - ruler.tolerance)
-    queries.slopes[query], queries.bars[query] = reach, bar / 2 if limit >= 0 else np.nan
+    bar = (reach**2 - own * (1 - _MARGIN - ruler.tolerance)) / 2
+    queries.bars[query] = bar if limit >= 0 else np.nan
+    queries.per_grain[query] = min(length * (1 + _MARGIN), 2.0**50)
+    queries.per_span[query] = error * (1 + _MARGIN)
+
+
+@inlined
+def _prepare_product(
+    codes: Codes, first: int, lines: int, ruler: Ruler, hurdles: NDArray[np.float32]
+) -> Spread:
+    scales, errors, squares = codes.scales[first:], codes.errors[first:], codes.squares[first:]
+    shrunk, grown = np.float32((1 - _MARGIN - ruler.tolerance) / 2), np.float32((1 + _MARGIN) / 2)
+    grain = span = np.int32(
+        0
+    )  # as bits, which order positive reals too, and let LLVM vectorise the loop
+    for line in range(lines):
+        scale, error = scales[line], errors[line]
+        hurdles[line] = scale * np.float32(squares[line]) * scale * shrunk - error * error * grown
+        grain = max(grain, np.float32(error / scale if scale else 0).view(np.int32))
+        span = max(span, np.float32(squares[line]).view(np.int32))
+    return np.int32(grain).view(np.float32), np.sqrt(np.int32(span).view(np.float32))
 
 
 def _product_test(lanes: int) -> Callable[..., Vector]:
     def passes(
-        sums: Vector, queries: Queries, column: int, codes: Codes, row: int, ruler: Ruler
+        sums: Vector,
+        queries: Queries,
+        column: int,
+        codes: Codes,
+        row: int,
+        hurdle: float,
+        spread: Spread,
     ) -> Vector:
-        scale, error = codes.scales[row], codes.errors[row]
-        hurdle = scale * np.float32(codes.squares[row]) * scale
-        hurdle *= np.float32((1 - _MARGIN - ruler.tolerance) / 2)
-        hurdle -= error * error * np.float32((1 + _MARGIN) / 2)
-        slopes, bars = load(queries.slopes, column, lanes), load(queries.bars, column, lanes)
-        products, scales = (
-            convert(sums, np.float32) * scale,
-            load(queries.codes.scales, column, lanes),
-        )
-        return multiply_add(products, scales, multiply_add(slopes, error, bars)) >= hurdle
+        leeway = load(queries.per_grain, column, lanes) * spread[0]
+        leeway += load(queries.per_span, column, lanes) * spread[1]
+        scales, bars = load(queries.codes.scales, column, lanes), load(queries.bars, column, lanes)
+        scaled = multiply_add(convert(sums, np.float32), scales, leeway)
+        return multiply_add(scaled, codes.scales[np.uint64(row)], bars) >= hurdle
 
     return inlined(named(passes, lanes))
 
 
 @inlined
-def _product_interval(
-    scanned: float, left: Codes, query: int, right: Codes, row: int, ruler: Ruler
-) -> tuple[float, float]:
-    left_square, right_square = square(left, query), square(right, row)
-    product = scanned * np.float64(left.scales[query]) * right.scales[row]
-    between = left_square + right_square - 2 * product
-    left_error, right_error = np.float64(left.errors[query]), np.float64(right.errors[row])
+def product_interval(
+    scanned: Vector, left: Codes, queries: Vector, right: Codes, rows: Vector, ruler: Ruler
+) -> tuple[Vector, Vector]:
+    left_scale, right_scale = _picked(left.scales, queries), _picked(right.scales, rows)
+    left_error, right_error = _picked(left.errors, queries), _picked(right.errors, rows)
+    left_square = left_scale * left_scale * _picked(left.squares, queries)
+    right_square = right_scale * right_scale * _picked(right.squares, rows)
+    between = left_square + right_square - scanned * left_scale * right_scale * 2.0
     error = left_error + right_error
-    if error == 0:
-        return _as_distances(between, between, True, ruler)
-    if error == np.inf:
-        return 0.0, np.inf
+    rounding = where(error != 0, (left_square + right_square) * ruler.tolerance, error)
     # Each error can lie along the gap between the copies. But it is at right angles to its own
     # copy, so only the other copy's part of the gap counts. In many dimensions that is less.
-    rounding = ruler.tolerance * (left_square + right_square)
-    along_gap = np.sqrt(between + rounding) * error
-    along_other = np.sqrt(left_square) * right_error + np.sqrt(right_square) * left_error
-    slack = 2 * min(along_gap, along_other) + rounding
-    return _as_distances(between - slack, between + slack + error * error, False, ruler)
+    along_gap = square_root(between + rounding) * error
+    along_other = square_root(left_square) * right_error + square_root(right_square) * left_error
+    slack = minimum(along_gap, along_other) * 2.0 + rounding
+    return _as_distances(between - slack, between + slack + error * error, error != 0, ruler)

@@ -2,81 +2,87 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import inlined, kernel, named
 from ..lanes import prefetch
-from ..pages import Span
 from .encode import Reals
 from .exact import Distance, Points
-from .shortlist import DROPPED, NO_ROW, Shortlists, improve, prune, within_limit
+from .shortlist import Shortlists, prune, tighten, within_limit
 
-_AHEAD = 4
+Rough: TypeAlias = Callable[[Points, int, Points, int], float]
+
+_AHEAD = 8
 _PREFETCHED_BYTES = 1024
+_WORTH_A_ROUGH_LOOK = 256
 
 
-class Patience(NamedTuple):
-    """How much work a query may waste before the next scan is the better way, in offers."""
+@kernel
+def choose(
+    lists: Shortlists, longer_than: int, leaders_only: bool, tasks: NDArray[np.int64], work: Reals
+) -> int:
+    """Prune the long lists, and write a task for each inexact entry of those that stay long.
 
-    allowance: float
-    exact_cost: float
+    The *leaders* are the entries that are surely within the limit. Sorting the tasks puts them in
+    the order of their rows, so that each row is fetched once. Returns their number.
+    """
+    count, shift = 0, _place_bits(lists)
+    for query in range(len(lists.states)):
+        state = lists.states[query]
+        state["chosen"] = 0
+        if np.int64(state["listed"]) <= longer_than:
+            continue
+        prune(lists, query)
+        tighten(lists, query, work)
+        if prune(lists, query) <= longer_than:
+            continue
+        for at in range(np.int64(state["listed"])):
+            entry = lists.entries[query, at]
+            leads = within_limit(lists, query, entry["high"], entry["row"])
+            tasks[count + state["chosen"]] = (
+                entry["row"] << shift | query * lists.entries.shape[1] + at
+            )
+            state["chosen"] += (entry["low"] < entry["high"]) & (leads | (not leaders_only))
+        count += state["chosen"]
+    return count
 
 
 @functools.cache
-def settler(distance: Distance) -> Callable[..., bool]:
+def settler(distance: Distance, rough: Rough) -> Callable[..., bool]:
     def settle(
         queries: Points,
         references: Points,
         order: NDArray[np.int64],
         lists: Shortlists,
-        span: Span,
-        patience: Patience,
-        finally_: bool,
-        todo: NDArray[np.int64],
+        tasks: NDArray[np.int64],
     ) -> bool:
-        """Shorten crowded lists, or `finally_` every list to its answer, by exact distances.
+        """Make each task's entry exact, or show that it lies past the limit.
 
         Returns False if a distance lay outside its bounds, so the references must have changed.
         """
-        for query in range(span[0], span[1]):
-            lows, highs, rows = lists.lows[query], lists.highs[query], lists.rows[query]
-            short_enough = 0 if finally_ else (lists.room + lists.best.shape[1]) // 2
-            # The leaders go first: their exact distances rule out most of the others.
-            for leaders in (True, False):
-                if (
-                    prune(lists, query) <= short_enough
-                    and lists.wasted[query] <= patience.allowance
-                ):
-                    break
-                count = _choose(lists, query, leaders, todo)
-                if leaders and not lists.fixed:
-                    _reset_best(lists, query)
-                elif not leaders:
-                    lists.wasted[query] += count * patience.exact_cost
-                    if lists.wasted[query] > patience.allowance:
-                        lists.best[query, 0], lists.counts[query] = DROPPED, 0
-                        lists.wasted[query] = 0
-                        break
-                for turn in range(-_AHEAD, count):
-                    if (
-                        turn + _AHEAD < count
-                        and lows[todo[turn + _AHEAD]] < highs[todo[turn + _AHEAD]]
-                    ):
-                        _fetch(references, rows[todo[turn + _AHEAD]])
-                    at = todo[max(turn, 0)]
-                    if turn < 0 or not within_limit(lists, query, lows[at], rows[at]):
-                        continue
-                    if lows[at] < highs[at]:
-                        exact = distance(queries, query, references, rows[at], order)
-                        if not lows[at] <= exact <= highs[at]:
-                            return False
-                        lows[at] = highs[at] = exact
-                    if within_limit(lists, query, lows[at], rows[at]):
-                        improve(lists, query, lows[at], rows[at])
-            prune(lists, query)
+        shift, width = _place_bits(lists), references.shape[1]
+        look = max(queries.itemsize, references.itemsize) <= 4 and width >= _WORTH_A_ROUGH_LOOK
+        for turn in range(-_AHEAD, len(tasks)):
+            if turn + _AHEAD < len(tasks):
+                _fetch(references, tasks[turn + _AHEAD] >> shift)
+            if turn < 0:
+                continue
+            query, at = divmod(tasks[turn] & (1 << shift) - 1, lists.entries.shape[1])
+            entry, limit = lists.entries[query, at], lists.states[query]["limit"]
+            if (
+                look
+                and entry["high"] > limit
+                and limit < rough(queries, query, references, entry["row"]) < np.inf
+            ):
+                entry["low"] = entry["high"] = np.inf
+                continue
+            exact = distance(queries, query, references, entry["row"], order)
+            if not entry["low"] <= exact <= entry["high"]:
+                return False
+            entry["low"] = entry["high"] = exact
         return True
 
     return kernel(named(settle, distance))
@@ -103,21 +109,9 @@ def measurer(distance: Distance) -> Callable[..., None]:
 
 
 @inlined
-def _choose(lists: Shortlists, query: int, leaders: bool, todo: NDArray[np.int64]) -> int:
-    """List the entries that are surely within the limit, or else all that are still inexact."""
-    lows, highs, rows, count = lists.lows[query], lists.highs[query], lists.rows[query], 0
-    for at in range(lists.counts[query]):
-        todo[count] = at
-        count += (
-            within_limit(lists, query, highs[at], rows[at]) if leaders else lows[at] < highs[at]
-        )
-    return count
-
-
-@inlined
-def _reset_best(lists: Shortlists, query: int) -> None:
-    for at in range(lists.best.shape[1]):
-        lists.best[query, at], lists.best_rows[query, at] = np.inf, NO_ROW
+def _place_bits(lists: Shortlists) -> int:
+    """A task holds an entry's row, and below it, in this many bits, the entry's place."""
+    return int(np.log2(lists.entries.size)) + 1
 
 
 @inlined

@@ -1,117 +1,113 @@
-"""The rows that could still be among a query's nearest. All order is by (distance, row)."""
+"""The rows that could still be among a query's nearest."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import inlined, kernel
-from ..pages import Span
+from ..compiler import inlined
 from .encode import Reals
+from .order import before, select
 
 NO_ROW = np.iinfo(np.int64).max
 DROPPED = -1.0
 """The limit of a query on which a scan has given up."""
 
+ENTRY = np.dtype([("low", np.float64), ("high", np.float64), ("row", np.int64)])
+
+STATE = np.dtype(
+    [
+        # No row past (limit, limit_row) is in the answer.
+        ("limit", np.float64),
+        ("limit_row", np.int64),
+        ("listed", np.uint64),
+        ("pooled", np.uint64),
+        ("chosen", np.int64),
+        # The row that is the query itself, and so is no neighbour.
+        ("own", np.int64),
+        # The work that the looseness of the bounds has cost, in offers.
+        ("wasted", np.float64),
+    ]
+)
+
 
 class Shortlists(NamedTuple):
     """One row of each array for each query of a block."""
 
-    best: Reals
-    """A max-heap of the k lowest upper bounds. Its top is the query's limit."""
-    best_rows: NDArray[np.int64]
-    fixed: bool
-    """Whether the heap holds just a radius, which never changes."""
-    lows: Reals
-    highs: Reals
-    rows: NDArray[np.int64]
-    counts: NDArray[np.int64]
+    states: NDArray[np.void]
+    k: int
+    """0 if the limit is a radius, which never changes."""
+    pools: Reals
+    """Upper bounds within the limit. When a pool is full, its k-th least becomes the limit."""
+    entries: NDArray[np.void]
     room: int
     """A list is pruned at twice this length, and is crowded if it then stays longer."""
-    own: NDArray[np.int64]
-    """The row that is the query itself, and so is no neighbour."""
-    wasted: Reals
-    """The work that the looseness of the bounds has cost, in offers."""
-
-
-@inlined
-def before(distance: float, row: int, other_distance: float, other_row: int) -> bool:
-    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
 
 
 @inlined
 def within_limit(lists: Shortlists, query: int, distance: float, row: int) -> bool:
-    return not before(lists.best[query, 0], lists.best_rows[query, 0], distance, row)
+    state = lists.states[query]
+    return not before(state["limit"], state["limit_row"], distance, row)
 
 
 @inlined
 def offer(lists: Shortlists, query: int, row: int, low: float, high: float) -> bool:
-    """Note a row whose distance lies in [low, high]. Returns whether the limit changed."""
-    sure = within_limit(lists, query, high, row)
-    lists.wasted[query] += not sure and low < high
-    if row == lists.own[query] or not within_limit(lists, query, low, row):
+    """Note a row whose distance lies in [low, high]. Returns whether the limit may have changed.
+
+    It writes first and counts after, because a branch here could not be predicted.
+    """
+    state = lists.states[query]
+    entry, other, sure = (
+        lists.entries[query, state["listed"]],
+        row != state["own"],
+        high < state["limit"],
+    )
+    entry["low"], entry["high"], entry["row"] = low, high, row
+    lists.pools[query, state["pooled"]] = high
+    state["listed"] += np.uint64(other & within_limit(lists, query, low, row))
+    state["pooled"] += np.uint64(other & sure & (lists.k > 0))
+    state["wasted"] += (not sure) & (low < high)
+    if state["pooled"] < np.uint64(lists.pools.shape[1]):
         return False
-    at = lists.counts[query]
-    lists.lows[query, at], lists.highs[query, at], lists.rows[query, at] = low, high, row
-    lists.counts[query] = at + 1
-    if sure:
-        improve(lists, query, high, row)
-    return sure
-
-
-@inlined
-def improve(lists: Shortlists, query: int, distance: float, row: int) -> None:
-    """Put a row that is within the limit in place of the worst of the best."""
-    if not lists.fixed:
-        best = lists.best[query]
-        _sift(best, lists.best_rows[query], 0, len(best), distance, row)
+    limit = select(lists.pools[query], state["pooled"], lists.k)
+    if limit < state["limit"]:
+        state["limit"], state["limit_row"] = limit, NO_ROW
+    state["pooled"] = lists.k
+    return True
 
 
 @inlined
 def prune(lists: Shortlists, query: int) -> int:
     """Drop what the limit has ruled out since it was offered. Returns how many rows remain."""
-    lows, highs, rows, kept = lists.lows[query], lists.highs[query], lists.rows[query], 0
-    for at in range(lists.counts[query]):
-        lows[kept], highs[kept], rows[kept] = lows[at], highs[at], rows[at]
-        kept += within_limit(lists, query, lows[at], rows[at])
-    lists.counts[query] = kept
-    return kept
-
-
-@kernel
-def sort_neighbors(
-    distances: Reals, rows: NDArray[np.int64], edges: NDArray[np.int64], queries: Span
-) -> None:
-    """Sort each query's stretch of the flat arrays, by heapsort."""
-    for query in range(queries[0], queries[1]):
-        keys, ties = (
-            distances[edges[query] : edges[query + 1]],
-            rows[edges[query] : edges[query + 1]],
-        )
-        in_order = True
-        for at in range(1, len(keys)):
-            in_order &= not before(keys[at], ties[at], keys[at - 1], ties[at - 1])
-        if in_order:
-            continue
-        for at in range(len(keys) // 2 - 1, -1, -1):
-            _sift(keys, ties, at, len(keys), keys[at], ties[at])
-        for end in range(len(keys) - 1, 0, -1):
-            key, tie = keys[end], ties[end]
-            keys[end], ties[end] = keys[0], ties[0]
-            _sift(keys, ties, 0, end, key, tie)
+    state, entries, kept = lists.states[query], lists.entries[query], np.uint64(0)
+    limit, limit_row = state["limit"], state["limit_row"]
+    for entry in entries[: state["listed"]]:
+        low, high, row = entry["low"], entry["high"], entry["row"]
+        entries[kept]["low"], entries[kept]["high"], entries[kept]["row"] = low, high, row
+        kept += np.uint64(not before(limit, limit_row, low, row))
+    state["listed"] = kept
+    return np.int64(kept)  # type: ignore[return-value]
 
 
 @inlined
-def _sift(keys: Reals, ties: NDArray[np.int64], hole: int, end: int, key: float, tie: int) -> None:
-    """Sink (key, tie) from `hole` to its place in the max-heap before `end`."""
-    at, size = np.uint64(hole), np.uint64(end)  # unsigned, to spare the checks for negative indices
-    one = np.uint64(1)
-    while at + at + one < size:
-        left = at + at + one
-        right = min(left + one, size - one)
-        child = left + np.uint64(before(keys[left], ties[left], keys[right], ties[right]))
-        if not before(key, tie, keys[child], ties[child]):
-            break
-        keys[at], ties[at] = keys[child], ties[child]
-        at = child
-    keys[at], ties[at] = key, tie
+def tighten(lists: Shortlists, query: int, work: Reals) -> None:
+    """Set the limit to the k-th least (high, row) of the list, and refill the pool."""
+    state, entries = lists.states[query], lists.entries[query]
+    listed, k, count = np.int64(state["listed"]), lists.k, np.uint64(0)
+    if k == 0:
+        return
+    for at in range(listed):
+        work[count] = entries[at]["high"]
+        count += np.uint64(entries[at]["high"] <= state["limit"])
+    if listed >= k:
+        state["limit"] = select(work, count, k)
+    state["pooled"], wanted, count = min(listed, k), 0, np.uint64(0)
+    for at in range(min(listed, k)):
+        lists.pools[query, at] = work[at]
+        wanted += work[at] == state["limit"]
+    if listed >= k:
+        for at in range(listed):
+            if entries[at]["high"] == state["limit"]:
+                work[count] = entries[at]["row"]
+                count += np.uint64(1)
+        state["limit_row"] = select(work, count, wanted)

@@ -1,5 +1,6 @@
 """The inner loop: sums over the features, for a strip of references and a panel of queries."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,22 @@ from numpy.typing import NDArray
 
 from ..byte_lanes import FACTOR, add_gaps, add_products
 from ..compiler import host_has, inlined, named
-from ..lanes import WIDE, Vector, absolute, add_where, count_bits, load, multiply_add, repeat, store
+from ..lanes import (
+    WIDE,
+    Vector,
+    absolute,
+    add_where,
+    count_bits,
+    from_bits,
+    load,
+    multiply_add,
+    prefetch,
+    repeat,
+    splat,
+    store,
+    total,
+    where,
+)
 from . import encode
 
 STRIP = 48
@@ -17,6 +33,9 @@ STRIP = 48
 
 _TILE = 6
 """The references whose sums are held in registers."""
+
+_AHEAD = 2048
+"""Rows are prefetched at least this many values ahead: the CPU loses track of several at once."""
 
 LINE_BYTES = (256, 64) if WIDE else (64, 32 if host_has("avx2") else 16)
 """A panel's width: as much as the registers hold, and one register for the queries left over."""
@@ -32,11 +51,11 @@ class Form:
     sums: Any
     multiplies: bool = False
 
-    @property
+    @functools.cached_property
     def group(self) -> int:
         return int(np.dtype(self.sums).itemsize // np.dtype(self.values).itemsize)
 
-    @property
+    @functools.cached_property
     def lanes(self) -> tuple[int, ...]:
         return tuple(size // np.dtype(self.sums).itemsize for size in LINE_BYTES)
 
@@ -106,8 +125,10 @@ def strip_summer(form: Form, lanes: int) -> Callable[..., None]:
             row1, row2 = min(row0 + depth, last), min(row0 + 2 * depth, last)
             row3, row4 = min(row0 + 3 * depth, last), min(row0 + 4 * depth, last)
             row5 = min(row0 + 5 * depth, last)
+            coming = row0 + max(_TILE * depth, _AHEAD)
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(starts, column, lanes)
             for at in range(0, depth, group):
+                prefetch(values, coming + at * _TILE)
                 queries = load(panels, column * depth + at * lanes, line)
                 sum0 = step(sum0, queries, repeat(load(values, row0 + at, group), line))
                 sum1 = step(sum1, queries, repeat(load(values, row1 + at, group), line))
@@ -123,3 +144,35 @@ def strip_summer(form: Form, lanes: int) -> Callable[..., None]:
             store(sums, (top + 5) * lanes, sum5)
 
     return inlined(named(sum_strip, step, lanes))
+
+
+def row_summer(form: Form) -> Callable[..., None]:
+    """For a few queries, which would leave most lanes of a panel idle: the lanes take features."""
+    step, lanes, line = form.step, form.lanes[1], form.group * form.lanes[1]
+
+    def sum_rows(
+        values: NDArray[Any],
+        first: int,
+        count: int,
+        queries: NDArray[Any],
+        starts: NDArray[Any],
+        sums: NDArray[Any],
+    ) -> None:
+        """Fill `sums` as for one narrow panel. A row must be at least one line long."""
+        depth, zeros = values.shape[1], splat(sums.dtype.type(0), lanes)
+        last = (depth - 1) // line * line
+        # The last line ends with the row, so its first lanes may repeat those of the line before.
+        fresh = from_bits(-1 << (last + line - depth) * lanes // line, lanes)
+        for query in range(len(queries)):
+            tail, start = load(queries, (query + 1) * depth - line, line), starts[query]
+            for row in range(count):
+                own, parts = (first + row) * depth, zeros
+                for at in range(0, last, line):
+                    asked = load(queries, query * depth + at, line)
+                    parts = step(parts, asked, load(values, own + at, line))
+                parts = where(
+                    fresh, step(parts, tail, load(values, own + depth - line, line)), parts
+                )
+                sums[np.uint64(row * lanes + query)] = start + total(parts)
+
+    return inlined(named(sum_rows, step, form.sums))
