@@ -6,11 +6,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeAlias
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeAlias, TypeVar
 
 from ..kernels.pages import Span as Span
 from . import checks
+
+Result = TypeVar("Result")
 
 Job: TypeAlias = Iterator[float]
 """Work that pauses after each short call, and says how far that moved the progress bar."""
@@ -110,6 +112,20 @@ class Driver:
                 helper.result()
         finally:
             stop.set()
+
+
+def in_background(call: Callable[[], Result]) -> Result:
+    """Wait for a library's call that cannot be cut short. On Ctrl-C it is left to end unseen."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result()
 
 
 def threads_of_jobs(n_jobs: int | None) -> int | None:

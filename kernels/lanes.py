@@ -115,8 +115,7 @@ def greatest(code: Emitter, vector: Any) -> Any:
 @operation(lambda vector: VectorType(vector.dtype, vector.count // 2))
 def add_pairs(code: Emitter, vector: Any) -> Any:
     """Lane 0 plus lane 1, lane 2 plus lane 3, and so on."""
-    add = code.builder.fadd if code.result.is_float else code.builder.add
-    return add(*(code.pick(vector, range(first, vector.type.count, 2)) for first in (0, 1)))
+    return code.add_pairs(vector)
 
 
 @operation(lambda v, dtype: VectorType(dtype.dtype, v.count * v.bits // dtype.dtype.bitwidth))

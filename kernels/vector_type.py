@@ -83,6 +83,10 @@ class Emitter:
         other = vector if other is None else other
         return self.builder.shuffle_vector(vector, other, ir.VectorType(I32, len(lanes))(lanes))
 
+    def add_pairs(self, vector: Any) -> Any:
+        add = self.builder.add if isinstance(vector.type.element, ir.IntType) else self.builder.fadd
+        return add(*(self.pick(vector, range(first, vector.type.count, 2)) for first in (0, 1)))
+
     def compare(self, symbol: str, vector: VectorType, left: Any, right: Any) -> Any:
         if vector.is_float:
             return self.builder.fcmp_ordered(symbol, left, right)

@@ -1,8 +1,12 @@
 """Models, kernels and statistics that several test files share."""
 
+import signal
+import threading
+import time
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 import scipy.sparse
 import scipy.stats
 
@@ -68,3 +72,24 @@ def chi_square(indices, probabilities):
         return 0.0
     statistic = ((observed - expected)[~rare] ** 2 / expected[~rare]).sum()
     return scipy.stats.chi2.sf(statistic, np.count_nonzero(~rare) - (expected[rare].sum() < 1))
+
+
+def assert_ctrl_c_is_prompt(call):
+    sent = []
+
+    def interrupt():
+        sent.append(time.monotonic())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    # A test run in the background inherits a SIGINT that is ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.4, interrupt)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+        assert time.monotonic() - sent[0] < 0.5
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("glauber")]

@@ -46,7 +46,7 @@ def python():
             text=True,
             timeout=300,
         )
-        assert result.returncode == 0, result.stderr
+        assert result.returncode == 0, result.stdout + result.stderr
         return result
 
     return run

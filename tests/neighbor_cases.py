@@ -6,7 +6,7 @@ import numpy as np
 
 import glauber as gl
 from glauber.engine import driver
-from glauber.engine.neighbors import index, metrics, scans, tree
+from glauber.engine.neighbors import candidates, index, metrics, scans, tree
 from tests.reference import neighbors as reference
 
 KINDS = {}
@@ -158,8 +158,8 @@ def force_path(monkeypatch, metric, path):
         forms = whole.forms[path], whole.forms[-1]
         monkeypatch.setitem(metrics.METRICS, metric, dataclasses.replace(whole, forms=forms))
         monkeypatch.setattr(index, "_worth_its_memory", lambda _: True)
-        monkeypatch.setattr(scans, "OFFER_SECONDS", 1e-100)
-        monkeypatch.setattr(scans, "EXACT_SECONDS", (1e-100, 0))
+        monkeypatch.setattr(candidates, "OFFER_SECONDS", 1e-100)
+        monkeypatch.setattr(candidates, "EXACT_SECONDS", (1e-100, 0))
 
 
 def cut_finely(monkeypatch):
@@ -167,7 +167,7 @@ def cut_finely(monkeypatch):
     monkeypatch.setattr(driver, "_WORTH_A_THREAD", 1e-12)
     monkeypatch.setattr(driver, "CALL_SECONDS", 1e-6)
     monkeypatch.setattr(scans, "BLOCK_BYTES", 1)
-    monkeypatch.setattr(scans, "SPARE_ROOM", 2)
+    monkeypatch.setattr(candidates, "SPARE_ROOM", 2)
 
 
 def assert_nearest(references, queries, k, metric="euclidean", **options):

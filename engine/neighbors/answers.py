@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
-from ...kernels.neighbors.order import sort_neighbors
+from ...kernels.neighbors.order import Indices as Indices
+from ...kernels.neighbors.order import deal, sort_neighbors
 from .. import memory
 from ..driver import Driver
-
-Indices: TypeAlias = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Nearest:
     def add(self, queries: Indices, distances: Reals, rows: Indices) -> None:
         """Take the best k of each query's candidates. The arrays are sorted in place."""
         edges = np.arange(len(queries) + 1) * rows.shape[1]
-        sort_neighbors(distances.reshape(-1), rows.reshape(-1), edges, (0, len(queries)))
+        _sort(distances.reshape(-1), rows.reshape(-1), edges)
         k = self.rows.shape[1]
         self.distances[queries], self.rows[queries] = distances[:, :k], rows[:, :k]
 
@@ -47,49 +45,45 @@ class Within:
     """All neighbours within the radius. After `gather`, query i has `edges[i]:edges[i + 1]`."""
 
     def __init__(self, question: Question) -> None:
-        self._radius = question.radius
         self._counts = np.zeros(len(question.queries), np.int64)
-        self._pieces: list[tuple[Indices, Indices, Reals, Indices]] = []
-        self._held, self._checked, self._lock = 0, 2**20, threading.Lock()
+        self._pieces: list[tuple[Indices, Reals, Indices]] = []
+        self._held, self._checked, self._lock = 0, 0, threading.Lock()
 
-    def add(self, queries: Indices, distances: Reals, rows: Indices) -> None:
-        """Take those of each query's candidates that are within the radius."""
-        near = distances <= self._radius
-        piece = queries, near.sum(axis=1), distances[near], rows[near]
+    def add(self, block: Indices, askers: Indices, distances: Reals, rows: Indices) -> None:
+        """Take neighbours, in any order. `askers` says whose they are, as places in `block`."""
+        piece, counts = (block[askers], distances, rows), np.bincount(askers, minlength=len(block))
         with self._lock:
             self._pieces.append(piece)
-            self._held += len(piece[-1])
+            self._counts[block] += counts
+            self._held += len(rows)
             if self._held > self._checked:
-                self._checked = self._held * 5 // 4
-                what = f"the first {self._held:,} neighbours found"
+                self._checked = self._held * 9 // 8
+                what = f"sorting the {self._held:,} neighbours found so far"
                 memory.require(24 * self._held, what, "use a smaller radius, or search in batches")
 
     def forget(self, queries: Indices) -> None:
         """Drop what has been found for queries that another scan will answer afresh."""
-        wanted = np.ones(len(self._counts), bool)
-        wanted[queries] = False
-        for index, (owners, counts, distances, rows) in enumerate(self._pieces):
-            if not (kept := wanted[owners]).all():
-                each = np.repeat(kept, counts)
-                self._pieces[index] = owners[kept], counts[kept], distances[each], rows[each]
+        self._counts[queries] = 0
+        for index, (askers, distances, rows) in enumerate(self._pieces):
+            if not (kept := self._counts[askers] > 0).all():
+                self._pieces[index] = askers[kept], distances[kept], rows[kept]
 
     def gather(self, driver: Driver) -> None:
-        for owners, counts, *_ in self._pieces:
-            self._counts[owners] += counts
         self.edges = np.concatenate([[0], np.cumsum(self._counts)])
         self.distances, self.rows = np.empty(self.edges[-1]), np.empty(self.edges[-1], np.int64)
-        filled = self.edges[:-1].copy()
+        ends = self.edges[:-1].copy()
         while self._pieces:
-            owners, counts, distances, rows = self._pieces.pop()
-            shifts = filled[owners] - (np.cumsum(counts) - counts)
-            places = np.repeat(shifts, counts) + np.arange(len(rows))
-            self.distances[places], self.rows[places] = distances, rows
-            filled[owners] += counts
+            deal(*self._pieces.pop(), ends, (self.distances, self.rows))
         driver.map(
-            lambda span: sort_neighbors(self.distances, self.rows, self.edges, span),
+            lambda span: _sort(self.distances, self.rows, self.edges[span[0] : span[1] + 1]),
             len(self._counts),
-            1e-7 * (1 + self._counts.mean()),
+            3e-8 * (1 + self._counts.mean()),
         )
 
 
 Answers: TypeAlias = Nearest | Within
+
+
+def _sort(distances: Reals, rows: Indices, edges: Indices) -> None:
+    size = int(np.diff(edges).max(initial=0)) + 1
+    sort_neighbors(distances, rows, edges, np.empty(size), *np.empty((2, size), np.int64))

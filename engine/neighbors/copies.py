@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.byte_lanes import BIAS
 from ...kernels.neighbors import tiles
 from ...kernels.neighbors.bounds import Queries, Ruler
-from ...kernels.neighbors.encode import Codes, Frame
+from ...kernels.neighbors.encode import Codes, Frame, Style
 from ...kernels.neighbors.exact import STEP, Points, summing_order
 from ...kernels.neighbors.tiles import Form
 from ..memory import aligned_zeros
@@ -33,12 +32,17 @@ class Copier:
     @functools.cached_property
     def compact(self) -> bool:
         """Whether a copy takes a byte or less for each value."""
-        return np.dtype(self.form.values).kind == "i"
+        return issubclass(self.form.values, np.integer)
 
     @functools.cached_property
     def row_bytes(self) -> int:
         """The size of a row as the scan reads it."""
         return self.widened(self.blank(1)).values.nbytes
+
+    @property
+    def copy_seconds(self) -> float:
+        """The rough time to copy one row."""
+        return (self.width + 48) * 0.3e-9
 
     def seconds(self, queries: int) -> float:
         """The rough time to scan one reference for a block of queries."""
@@ -48,7 +52,7 @@ class Copier:
 
     @functools.cached_property
     def _panel_steps(self) -> int:
-        return self.row_bytes // np.dtype(self.form.sums).itemsize + 4
+        return int(self.row_bytes // np.dtype(self.form.sums).itemsize) + 4
 
     def _row_steps(self, queries: int) -> float:
         lines = self.row_bytes / tiles.LINE_BYTES[1]
@@ -76,7 +80,8 @@ class Copier:
             self._pack_bits(points, codes)
         else:
             work = np.zeros(_padded(self.width, STEP))
-            self.form.encoder(points, self.frame, 0 if as_queries else BIAS, codes, work)
+            style = Style(0, self.form.saturates) if as_queries else Style(self.form.bias, False)
+            self.form.encoder(points, self.frame, style, codes, work)
         return codes
 
     def widened(self, codes: Codes) -> Codes:
@@ -96,8 +101,8 @@ class Copier:
             rows = words[part].reshape(-1, lanes, words.shape[1])
             panels[part].reshape(-1, words.shape[1], lanes)[...] = rows.transpose(0, 2, 1)
         starts = np.zeros(columns, form.sums)
-        if form is tiles.byte_products and BIAS:
-            starts -= BIAS * codes.values.sum(axis=1, dtype=np.int32)
+        if form.bias:
+            starts -= form.bias * codes.values.sum(axis=1, dtype=np.int32)
         # No sum passes a bar of NaN, so the lanes without a query stay silent.
         bars = np.full(columns, np.nan, np.float64 if form.sums == np.float64 else np.float32)
         few = len(points) * (self._row_steps(len(points)) < self._panel_steps)
@@ -121,11 +126,11 @@ class Copier:
 
 def copiers(references: Points, metric: Metric, extent: Extent) -> list[Copier]:
     """One copier for each of the metric's scans, fitted to the references."""
-    width, unit = references.shape[1], metric.name == "cosine"
-    plain = Frame(np.zeros(width), 1.0, False, unit, summing_order(width))
+    width, directions = references.shape[1], metric.name == "cosine"
+    plain = Frame(np.zeros(width), 1.0, False, directions, summing_order(width))
     centred = _centred(references, plain, extent) if metric.power else plain
     # Squares can underflow, and unit vectors are rounded.
-    floor = 2.0**-64 if unit else 2.0**-1020
+    floor = 2.0**-64 if directions else 2.0**-1020
 
     def copier(form: Form) -> Copier:
         frame = plain if form.values == np.float64 else centred
@@ -134,7 +139,9 @@ def copiers(references: Points, metric: Metric, extent: Extent) -> list[Copier]:
             tolerance = tolerance / (1 - tolerance) if tolerance < 0.25 else math.inf
         else:
             tolerance = 2.0**-21 * form.multiplies  # for the rounding of the scales
-        ruler = Ruler(metric.finish(width), frame.gain**-metric.power, tolerance, floor)
+        stretch = math.sqrt(width) if form is tiles.float32_gaps else 1.0
+        unit = frame.gain**-metric.power
+        ruler = Ruler(metric.finish(width), metric.power == 2, stretch, unit, tolerance, floor)
         return Copier(form, frame, ruler, extent, width)
 
     return [each for each in map(copier, metric.forms) if each.ruler.tolerance < math.inf]

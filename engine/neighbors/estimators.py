@@ -109,7 +109,7 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
     def _driver(self) -> Driver:
         return Driver(threads_of_jobs(self.n_jobs), self.progress)
 
-    def _queries(self, X: ArrayLike | None) -> Points | None:
+    def _queries(self, X: Any) -> Points | None:
         check_is_fitted(self, "_index")
         if X is None:
             return None
@@ -147,17 +147,17 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The index suits only this CPU and this release, so a pickle holds just the points."""
-        state = dict(vars(self), _format=PICKLE_FORMAT)
+        state: dict[str, Any] = dict(vars(self), _format=PICKLE_FORMAT)
         if "_index" in state:
             state["_points"] = state.pop("_index").references
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = dict(state)
-        if vars(self).pop("_format") > PICKLE_FORMAT:
+        if state["_format"] > PICKLE_FORMAT:
             raise ValueError("this estimator was pickled by a later Glauber: upgrade to load it")
+        self.__dict__ = {key: state[key] for key in state.keys() - {"_format", "_points"}}
         if "_points" in state:
-            self._build(vars(self).pop("_points"))
+            self._build(state["_points"])
 
 
 class NearestNeighbors(_Neighbors):

@@ -8,7 +8,12 @@ from ...kernels.neighbors.settle import Rough
 from ...kernels.neighbors.tiles import Form
 from .. import checks
 
-_SQUARES = (tiles.byte_products, tiles.float32_products, tiles.float64_squares)
+_SQUARES = (
+    tiles.byte_products,
+    tiles.float32_products,
+    tiles.float32_squares,
+    tiles.float64_squares,
+)
 
 
 @dataclass(frozen=True)

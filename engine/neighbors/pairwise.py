@@ -1,6 +1,7 @@
 """The full matrix of distances."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,8 @@ from sklearn.utils import check_array
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
-from ...kernels.neighbors.scan import tabulator
-from ...kernels.neighbors.tiles import STRIP
+from ...kernels.neighbors.table import tabulator
+from ...kernels.neighbors.tiles import STRIP, whole_products
 from .. import driver as drivers
 from .. import memory
 from ..driver import Driver, Job, Span, threads_of_jobs
@@ -59,6 +60,8 @@ def pairwise_distances(
         if chosen.power == 2:
             refuse_vanishing(" and ".join(sides), extent)
         compact, *_, copier = copiers(left, chosen, extent)
+        if compact.form.saturates:
+            compact = replace(compact, form=whole_products)
         worthwhile = min(len(left), len(right)) >= _WORTH_PACKING
         if worthwhile and all(_is_exact(compact, points) for points in sides.values()):
             copier = compact

@@ -1,4 +1,4 @@
-"""Searching by a scan: cuts it into jobs, and drives each between scanning and settling."""
+"""Searching by a scan: cuts the work into jobs, and takes each between scanning and settling."""
 
 import functools
 import math
@@ -6,57 +6,51 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...kernels.neighbors.encode import Codes, Reals
+from ...kernels.neighbors.encode import Codes
 from ...kernels.neighbors.exact import Points
-from ...kernels.neighbors.scan import OVERSHOOT, scanner
-from ...kernels.neighbors.settle import choose, settler
-from ...kernels.neighbors.shortlist import DROPPED, ENTRY, NO_ROW, STATE, Shortlists
+from ...kernels.neighbors.scan import scanner
 from ...kernels.neighbors.tiles import STRIP
-from .. import checks, driver
+from .. import driver as drivers
 from ..driver import Driver, Job, Span
 from .answers import Answers, Indices, Nearest, Question, Within
+from .candidates import Candidates, list_length
 from .copies import Copier, rows_of
 from .metrics import Metric
 
-BLOCK_QUERIES = 256
 BLOCK_BYTES = 2**20
-"""Panels, and a chunk of references, should each stay within this, to share the L2 cache."""
+"""The size of a block's panels, and of a chunk of references that is copied as it is needed."""
 
-SPARE_ROOM = 256
-_LISTED_ROWS = 2**19
-OFFER_SECONDS = 15e-9
-EXACT_SECONDS = 30e-9, 0.15e-9
-"""An exact distance takes the first, and the second for each feature."""
-
+_BLOCK_QUERIES = 256
+_BLOCK_ENTRIES = 2**20
 _QUERY_SECONDS = 5e-6
-_COPY_SECONDS = 0.3e-9
 
 
 class Scan:
     """One way to scan the references. A compact copy is kept, and others are made as needed."""
 
     def __init__(self, references: Points, metric: Metric, copier: Copier, driver: Driver) -> None:
-        self.references, self.copier = references, copier
-        self.scan, self.settle = scanner(copier.form), settler(metric.distance, metric.rough)
+        self.references, self.metric, self.copier = references, metric, copier
         self.fallback: Scan | None = None
         self.codes = self._copy_all(driver) if copier.compact else None
+        exact = copier.ruler.tolerance == 0 if self.codes is None else not self.codes.errors.any()
+        self.ruler, self._scan = copier.ruler._replace(exact=exact), scanner(copier.form)
 
     def _copy_all(self, driver: Driver) -> Codes:
         codes = self.copier.blank(len(self.references))
-        height = max(1, 2 * BLOCK_BYTES // self.copier.width)
+        height = max(1, BLOCK_BYTES // 2 // self.copier.width)
 
         def copy(span: Span) -> None:
             for first in range(*span, height):
                 last = min(first + height, span[1])
                 self.copier.copy(self.references[first:last], rows_of(codes, first, last))
 
-        driver.map(copy, len(self.references), (self.copier.width + 64) * _COPY_SECONDS)
+        driver.begin("indexing", len(self.references), "rows")
+        driver.map(copy, len(self.references), self.copier.copy_seconds, len(self.references))
         return codes
 
     def seconds(self, queries: int) -> float:
         """The rough time that a block of queries takes for each reference."""
-        copying = (self.codes is None) * (self.copier.width + 32) * _COPY_SECONDS
-        return self.copier.seconds(queries) + copying
+        return self.copier.seconds(queries) + (self.codes is None) * self.copier.copy_seconds
 
     def answer(
         self, question: Question, pending: Indices, answers: Answers, driver: Driver
@@ -69,19 +63,19 @@ class Scan:
         blocks, parts = self._cut(question, pending, threads)
         dropped: list[Indices] = []
 
-        def job(block: Indices, part: Span, finished: list[_Search]) -> Job:
-            search = _Search(self, question, block, part, answers)
-            yield from search.run()
-            finished.append(search)
-            if len(finished) == len(parts):  # two parts may both see this, which does no harm
-                dropped.extend(block[each.lists.states["limit"] == DROPPED] for each in finished)
-                if isinstance(answers, Nearest):
-                    found = zip(*(each.listed(question.k) for each in finished), strict=True)
-                    answers.add(block, *map(np.hstack, found))
+        def job(block: Indices, part: Span, finished: list[Candidates]) -> Job:
+            found = Candidates(question, block, self.references, self.metric)
+            yield from self._search(block, part, found, answers)
+            dropped.append(block[found.dropped])
+            finished.append(found)
+            if isinstance(answers, Nearest) and len(finished) == len(parts):
+                # If the last two parts end together both come here, and write the same answer.
+                distances, rows = zip(*(each.nearest() for each in finished), strict=True)
+                answers.add(block, np.hstack(distances), np.hstack(rows))
 
         def jobs() -> Iterator[Job]:
             for block in blocks:
-                finished: list[_Search] = []
+                finished: list[Candidates] = []
                 yield from (job(block, part, finished) for part in parts)
 
         driver.begin("searching", len(pending), "queries")
@@ -95,10 +89,12 @@ class Scan:
         self, question: Question, pending: Indices, threads: int
     ) -> tuple[list[Indices], list[Span]]:
         """Blocks of queries and, if those are too few for the threads, parts of the references."""
-        wide, narrow = self.copier.form.lanes
-        least = wide // 2 if self.codes is not None else BLOCK_QUERIES // 2  # to share each copy
-        largest = min(max(BLOCK_BYTES // self.copier.row_bytes, 2 * least), BLOCK_QUERIES)
-        largest = max(1, min(largest // wide * wide or wide, _LISTED_ROWS // (4 * question.k + 1)))
+        total, (wide, narrow) = len(self.references), self.copier.form.lanes
+        least, largest = _BLOCK_QUERIES // 2, 2 * _BLOCK_QUERIES  # enough to share each copy
+        if self.codes is not None:
+            fitting = BLOCK_BYTES // self.copier.row_bytes // wide * wide
+            least, largest = wide // 2, min(max(fitting, wide), _BLOCK_QUERIES)
+        largest = max(1, min(largest, _BLOCK_ENTRIES // list_length(question, total)))
         count = max(math.ceil(len(pending) / largest), min(threads, len(pending) // least))
         if count > threads:
             count += -count % threads
@@ -106,135 +102,70 @@ class Scan:
         if size > narrow:
             size += -size % narrow
         blocks = [pending[first : first + size] for first in range(0, len(pending), size)]
-        total = len(self.references)
         height = math.ceil(total / max(1, threads // len(blocks)))
         return blocks, [(first, min(first + height, total)) for first in range(0, total, height)]
 
+    def _search(self, block: Indices, part: Span, found: Candidates, answers: Answers) -> Job:
+        """One block of queries against one part of the references."""
+        count, rows, seen = len(block), part[1] - part[0], 0
+        queries, sums = self.copier.queries(found.points), self.copier.sums()
+        at_once = math.ceil(drivers.CALL_SECONDS / (STRIP * self.seconds(count)))
+        restart = rows * self.fallback.seconds(count) / count if self.fallback else math.inf
 
-class _Search:
-    """One block of queries against one part of the references."""
+        def allowance(rows_seen: int) -> float:
+            """A query may waste a share of what the next scan would cost. Doubts come early."""
+            return found.allowance(restart * 0.8 * min(rows_seen / rows, 1) ** 0.75)
 
-    def __init__(
-        self, scan: Scan, question: Question, block: Indices, part: Span, answers: Answers
-    ) -> None:
-        self.scan, self.block, self.part, self.answers = scan, block, part, answers
-        if block[-1] - block[0] == len(block) - 1 and (np.diff(block) == 1).all():
-            self.points = question.queries[block[0] : block[-1] + 1]
-        else:
-            self.points = checks.read_only(question.queries[block])
-        self.lists = _empty_lists(question, block, part[1] - part[0])
-        self.exact_seconds = EXACT_SECONDS[0] + EXACT_SECONDS[1] * scan.copier.width
+        def settle(to_the_end: bool) -> Job:
+            yield from found.settle(allowance(seen), to_the_end or isinstance(answers, Within))
+            if isinstance(answers, Within):
+                answers.add(block, *found.take())
 
-    def run(self) -> Job:
-        copier, lists, (start, end) = self.scan.copier, self.lists, self.part
-        states = lists.states
-        queries, sums = copier.queries(self.points), copier.sums()
-        seconds = STRIP * self.scan.seconds(len(self.block))
-        at_once, seen = max(1, int(driver.CALL_SECONDS / seconds)), 0
-        share = len(self.block) * STRIP / len(self.scan.references)
-        step = (
-            16 if len(self.block) > 16 else 128
-        )  # few queries wait on memory, which dislikes jumps
-        for first_row, codes in self._chunks():
-            strips = _scattered(math.ceil(len(codes.errors) / STRIP), step)
+        for first_row, codes, strips in self._passes(part, count):
             while len(strips):
                 batch = strips[:at_once]
-                allowance = self._allowance(seen + STRIP * len(batch))
-                taken = self.scan.scan(
-                    queries, codes, first_row, batch, copier.ruler, lists, allowance, sums
+                allowed = allowance(seen + STRIP * len(batch))
+                taken, troubled = self._scan(
+                    queries, codes, first_row, batch, self.ruler, found.lists, allowed, sums
                 )
                 strips, seen = strips[taken:], seen + STRIP * taken
-                yield taken * share
-                if (states["listed"] >= 2 * lists.room).any() or (
-                    taken < len(batch) or states["wasted"].max() > allowance
-                ):
-                    yield from self._settle(self._allowance(seen), to_the_end=lists.k == 0)
-                    if (states["limit"] == DROPPED).all():
+                yield taken * STRIP * count / len(self.references)
+                if troubled:
+                    yield from settle(to_the_end=False)
+                    if len(found.dropped) == count:
                         return
-        states["wasted"] = 0  # what is spent is no reason to start again now
-        yield from self._settle(self._allowance(end - start), to_the_end=True)
+        found.states["wasted"] = 0  # what is spent is no reason to start again now
+        yield from settle(to_the_end=True)
 
-    def listed(self, count: int) -> tuple[Reals, Indices]:
-        """The first entries of each list, with infinite distances past its end."""
-        filled = np.arange(count) < self.lists.states["listed"][:, None]
-        distances, rows = (self.lists.entries[field][:, :count] for field in ("low", "row"))
-        return np.where(filled, distances, np.inf), np.where(filled, rows, NO_ROW)
+    def _passes(self, part: Span, queries: int) -> Iterator[tuple[int, Codes, Indices]]:
+        """The first row and the codes of a chunk, with some of its strips in ascending order."""
+        step = 16 if queries > 16 else 128  # few queries wait on memory, which dislikes jumps
+        for first, codes in self._chunks(*part):
+            for strips in _coarse_to_fine(math.ceil(len(codes.errors) / STRIP), step):
+                yield first, codes, strips
 
-    def _chunks(self) -> Iterator[tuple[int, Codes]]:
-        scan, copier, (start, end) = self.scan, self.scan.copier, self.part
-        if scan.codes is not None and scan.codes.values.dtype == copier.form.values:
-            yield start, rows_of(scan.codes, start, end)
+    def _chunks(self, start: int, end: int) -> Iterator[tuple[int, Codes]]:
+        copier, kept = self.copier, self.codes
+        if kept is not None and kept.values.dtype == copier.form.values:
+            yield start, rows_of(kept, start, end)
             return
         height = max(1, BLOCK_BYTES // copier.row_bytes // STRIP) * STRIP
         scratch = copier.blank(min(height, end - start))
-        for chunk in _scattered(math.ceil((end - start) / height)).tolist():
+        for chunk in np.concatenate(_coarse_to_fine(math.ceil((end - start) / height), 8)).tolist():
             first = start + chunk * height
             last = min(first + height, end)
-            if scan.codes is None:
-                yield first, copier.copy(scan.references[first:last], scratch)
+            if kept is None:
+                yield first, copier.copy(self.references[first:last], scratch)
             else:
-                yield first, copier.widened(rows_of(scan.codes, first, last))
-
-    def _allowance(self, seen: int) -> float:
-        """A query may waste a little less than the next scan would have cost it so far."""
-        if self.scan.fallback is None:
-            return math.inf
-        rows = seen / 2 + (self.part[1] - self.part[0]) / 4
-        seconds = rows * self.scan.fallback.seconds(len(self.block)) / len(self.block)
-        seconds += self.lists.k * self.exact_seconds
-        return 2 * OVERSHOOT + 8 * self.lists.k + seconds / OFFER_SECONDS
-
-    def _settle(self, allowance: float, to_the_end: bool) -> Job:
-        """Shorten the long lists, or make every list exact. Give up where that costs too much."""
-        lists, states = self.lists, self.lists.states
-        short_enough = 0 if to_the_end else (lists.room + lists.k) // 2
-        # The leaders go first: their exact distances rule out most of the others.
-        yield from self._make_exact(self._choose(short_enough, leaders_only=True))
-        tasks = self._choose(short_enough, leaders_only=False)
-        states["wasted"] += states["chosen"] * (self.exact_seconds / OFFER_SECONDS)
-        if (hopeless := states["wasted"] > allowance).any():
-            tasks = tasks[np.repeat(~hopeless, states["chosen"])]
-            states[hopeless] = (DROPPED, NO_ROW, 0, 0, 0, NO_ROW, 0)
-        yield from self._make_exact(tasks)
-        self._choose(short_enough, leaders_only=False)  # prunes what is now known to be too far
-        if isinstance(self.answers, Within):
-            self.answers.add(self.block, *self.listed(int(states["listed"].max())))
-            states["listed"] = 0
-
-    def _choose(self, longer_than: int, leaders_only: bool) -> Indices:
-        tasks = np.empty(int(self.lists.states["listed"].sum()) + 1, np.int64)
-        work = np.empty(self.lists.entries.shape[1])
-        return tasks[: choose(self.lists, longer_than, leaders_only, tasks, work)]
-
-    def _make_exact(self, tasks: Indices) -> Job:
-        tasks.sort()
-        data = self.points, self.scan.references, self.scan.copier.frame.order
-        at_once = math.ceil(driver.CALL_SECONDS / self.exact_seconds)
-        for first in range(0, len(tasks), at_once):
-            if not self.scan.settle(*data, self.lists, tasks[first : first + at_once]):
-                raise RuntimeError("the array given to fit has been changed since: call fit again")
-            yield 0
-
-
-def _empty_lists(question: Question, block: Indices, references: int) -> Shortlists:
-    count, k = len(block), question.k
-    states = np.zeros(count, STATE)
-    states["limit"], states["limit_row"] = question.radius, NO_ROW
-    states["own"] = block if question.themselves else NO_ROW
-    room = min(
-        SPARE_ROOM * min(1 + question.queries.shape[1] // 256, 4) + 2 * k if k else 4 * SPARE_ROOM,
-        references + k,
-    )
-    shape = count, 2 * room + OVERSHOOT + 1
-    pools = np.empty((count, k + k // 2 + 1))
-    return Shortlists(states, k, pools, np.empty(shape, ENTRY), room)
+                yield first, copier.widened(rows_of(kept, first, last))
 
 
 @functools.lru_cache(8)
-def _scattered(count: int, step: int = 16) -> Indices:
-    """0 to `count`, with the multiples of `step ** 2` and then those of `step` first.
+def _coarse_to_fine(count: int, step: int) -> list[Indices]:
+    """0 to `count` in up to three rounds, each of which fills in `step` times more densely.
 
-    Sorted references would otherwise beat the best so far at nearly every row.
+    Taken in order, sorted references would beat the best so far at nearly every row.
     """
     index = np.arange(count)
-    return np.argsort((index % step**2 > 0).astype(np.int8) + (index % step > 0), kind="stable")
+    rounds = sum((index % stride > 0) * (count > 2 * stride) for stride in (step**2, step))
+    return [index[rounds == each] for each in np.unique(rounds)]

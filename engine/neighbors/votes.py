@@ -28,16 +28,19 @@ def winners(labels: Indices, weights: Reals, classes: int) -> Indices:
     if classes > 8 * labels.shape[1]:  # count only the classes that are present
         ballots = np.unique(ballots, return_inverse=True)[1]
     support = np.bincount(ballots, weights.ravel())[ballots].reshape(labels.shape)
-    return labels[np.arange(len(labels)), support.argmax(axis=1)]
+    return np.take_along_axis(labels, support.argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
 def shares(labels: Indices, weights: Reals, classes: int) -> Reals:
     size = len(labels) * classes
     memory.require(8 * size, f"the probabilities of {classes:,} classes", "predict in batches")
-    totals: Reals = np.bincount(_ballots(labels, classes), weights.ravel(), size).reshape(
-        -1, classes
-    )
+    totals = np.asarray(np.bincount(_ballots(labels, classes), weights.ravel(), size), np.float64)
+    totals = totals.reshape(-1, classes)
     totals /= totals.sum(axis=1, keepdims=True)
+    # Where argmax would break a tie otherwise than the vote does, the winner gains the last bit.
+    won = winners(labels, weights, classes)
+    tied = np.flatnonzero(totals.argmax(axis=1) != won)
+    totals[tied, won[tied]] = np.nextafter(totals[tied, won[tied]], np.inf)
     return totals
 
 

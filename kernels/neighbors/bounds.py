@@ -38,12 +38,18 @@ class Ruler(NamedTuple):
     """What a scanned sum says of the true one, apart from the errors of the copies."""
 
     finish: Finish
+    squared: bool
+    """Whether the sums are of squares."""
+    stretch: float
+    """The factor that puts the copies' errors in the norm of the sums."""
     unit: float
     """The true sum for a scanned sum of 1."""
     tolerance: float
     """The relative rounding of the scan."""
     floor: float
     """The absolute rounding of the exact distance, as a sum."""
+    exact: bool = False
+    """Whether every reference's copy is exact, and has whole numbers as its sums."""
 
 
 class Queries(NamedTuple):
@@ -60,12 +66,12 @@ class Queries(NamedTuple):
     per_span: NDArray[np.float32]
 
 
-Spread: TypeAlias = tuple[float, float]
+Spread: TypeAlias = tuple[Any, Any]
 """The largest error and the largest length in a strip, in units of each row's scale."""
 
 
 class Bounds(NamedTuple):
-    aim: Callable[[Queries, int, float, Ruler], None]
+    aim: Callable[..., None]
     prepare: Callable[[Codes, int, int, Ruler, NDArray[np.float32]], Spread]
     passes: Callable[..., Vector]
     interval: Callable[..., tuple[Vector, Vector]]
@@ -75,6 +81,18 @@ def bounds(form: Form, lanes: int) -> Bounds:
     if form.multiplies:
         return Bounds(_aim_product, _prepare_product, _product_test(lanes), product_interval)
     return Bounds(_aim_direct, _prepare_direct, _direct_test(form, lanes), _direct_interval)
+
+
+@inlined
+def just_below(queries: Queries, query: int, limit: float, ruler: Ruler) -> float:
+    """A limit that still lets in every distance below `limit` and, if it can, none equal to it."""
+    if limit == 0:
+        return -1.0
+    if not ruler.exact or queries.codes.errors[query] > 0:
+        return limit
+    if ruler.finish.root:
+        return float(np.sqrt(max(limit * limit - 0.75, 0.0)))
+    return max(limit - 0.75 / ruler.finish.divisor, 0.0)
 
 
 @inlined
@@ -106,7 +124,10 @@ def _picked(array: NDArray[Any], indices: Vector) -> Vector:
 
 @inlined
 def _aim_direct(queries: Queries, query: int, limit: float, ruler: Ruler) -> None:
-    reach = (_as_scanned(limit, ruler) + queries.codes.errors[query]) * (1 + 2 * ruler.tolerance)
+    reach, error = _as_scanned(limit, ruler), queries.codes.errors[query] * ruler.stretch
+    # Rounding errors grow with a row's length, so a reference within reach has about the query's.
+    reach = (np.sqrt(reach) + 2 * error) ** 2 if ruler.squared else reach + error
+    reach *= 1 + 2 * ruler.tolerance
     margin = _MARGIN if queries.bars.itemsize == 4 else 0.0
     queries.bars[query] = reach * (1 + margin) if limit >= 0 else np.nan
 
@@ -117,7 +138,9 @@ def _prepare_direct(
 ) -> Spread:
     errors = codes.errors[first:]
     for line in range(lines):
-        hurdles[line] = errors[line] * np.float32(1 + _MARGIN + 2 * ruler.tolerance)
+        hurdles[line] = errors[line] * np.float32(
+            ruler.stretch * (1 + _MARGIN + 2 * ruler.tolerance)
+        )
     return 0.0, 0.0
 
 
@@ -136,14 +159,17 @@ def _direct_test(form: Form, lanes: int) -> Callable[..., Vector]:
     ) -> Vector:
         return convert(convert(sums, short), real) <= load(queries.bars, column, lanes) + hurdle
 
-    return inlined(named(passes, form.step, form.sums, lanes))
+    return inlined(named(passes, form, lanes))
 
 
 @inlined
 def _direct_interval(
     scanned: Vector, left: Codes, queries: Vector, right: Codes, rows: Vector, ruler: Ruler
 ) -> tuple[Vector, Vector]:
-    slack = scanned * ruler.tolerance + _picked(left.errors, queries) + _picked(right.errors, rows)
+    error = (_picked(left.errors, queries) + _picked(right.errors, rows)) * ruler.stretch
+    if ruler.squared:
+        error = error * (square_root(scanned * (1 + ruler.tolerance)) * 2.0 + error)
+    slack = scanned * ruler.tolerance + error
     return _as_distances(scanned - slack, scanned + slack, slack != 0, ruler)
 
 
@@ -166,7 +192,7 @@ def square(codes: Codes, row: int) -> float:
 
 @inlined
 def _aim_product(queries: Queries, query: int, limit: float, ruler: Ruler) -> None:
-    own, error = square(queries.codes, query), np.float64(queries.codes.errors[query])
+    own, error = square(queries.codes, query), float(np.float64(queries.codes.errors[query]))
     reach, length = np.sqrt(_as_scanned(limit, ruler)), np.sqrt(own)
     if reach < 0.9 * length or error == np.inf:
         reach, length, error = reach + error, reach + error, 0.0

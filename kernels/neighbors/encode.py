@@ -10,6 +10,7 @@ from ..compiler import inlined, kernel, named
 from ..lanes import (
     Vector,
     absolute,
+    add_pairs,
     convert,
     greatest,
     lane,
@@ -50,6 +51,13 @@ class Frame(NamedTuple):
     order: NDArray[np.int64]
 
 
+class Style(NamedTuple):
+    """What a form asks of scaled bytes: an offset, or that each pair should sum to a byte."""
+
+    bias: int
+    paired: bool
+
+
 class Codes(NamedTuple):
     """Row i of the frame lies within `errors[i]` of `scales[i] * values[i]`.
 
@@ -66,7 +74,7 @@ class Codes(NamedTuple):
 def _encoder(copy_row: Callable[..., float]) -> Callable[..., None]:
     """A kernel that copies each row into `work`, zero-padded to whole steps, for `copy_row`."""
 
-    def encode(points: Points, frame: Frame, bias: int, codes: Codes, work: Reals) -> None:
+    def encode(points: Points, frame: Frame, style: Style, codes: Codes, work: Reals) -> None:
         width = points.shape[1]
         for row in range(len(points)):
             size = length(points, row, frame.order) if frame.unit else 1.0
@@ -82,14 +90,14 @@ def _encoder(copy_row: Callable[..., float]) -> Callable[..., None]:
                 value = np.float64(points[row, at])
                 whole = whole and np.rint(value) == value
                 work[at] = (value * shrink - frame.centre[at]) * frame.gain
-            codes.errors[row] = copy_row(work, whole, bias, codes, row)
+            codes.errors[row] = copy_row(work, whole, style, codes, row)
 
     return kernel(named(encode, copy_row))
 
 
 @_encoder
 @inlined
-def to_scaled_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> float:
+def to_scaled_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -> float:
     """Bytes with a scale of the row's own. The error is a Euclidean distance.
 
     The scale is a least-squares fit, which leaves the error at right angles to the copy.
@@ -101,6 +109,8 @@ def to_scaled_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int)
         peaks = maximum(peaks, absolute(values + lean))
         squares = multiply_add(values, values, squares)
     peak, square = greatest(peaks), total(squares)
+    for at in range(0, len(work) * style.paired, STEP):
+        peak = max(peak, greatest(absolute(add_pairs(load(work, at, STEP)) + lean)))
     if square > _FAR:
         return _blank(codes, row)
     size = np.sqrt(square)
@@ -114,7 +124,7 @@ def to_scaled_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int)
         misses = multiply_add(values - code, values - code, misses)
         overlaps = multiply_add(values - code, code, overlaps)
         squares = multiply_add(code, code, squares)
-        _put(codes.values, row, at, convert(convert(code, np.int32) + bias, np.int8))
+        _put(codes.values, row, at, convert(convert(code, np.int32) + style.bias, np.int8))
     codes.squares[row] = square = total(squares)
     codes.scales[row] = step * (1 + total(overlaps) / max(square, 1.0))
     return 0.0 if whole else float(step * np.sqrt(total(misses)) + size * 2.0**-21 + _TINY)
@@ -122,7 +132,7 @@ def to_scaled_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int)
 
 @_encoder
 @inlined
-def to_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> float:
+def to_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -> float:
     """Unsigned bytes on the frame's scale, clipped. The error is a Manhattan distance."""
     misses = splat(0.0, STEP)
     for at in range(0, len(work), STEP):
@@ -136,8 +146,8 @@ def to_bytes(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> flo
 
 @_encoder
 @inlined
-def to_float32(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> float:
-    """The error bounds both the Euclidean and the Manhattan distance."""
+def to_float32(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -> float:
+    """The error is a Euclidean distance. The Manhattan one is at most sqrt(width) times that."""
     squares = splat(0.0, STEP)
     for at in range(0, len(work), STEP):
         values = load(work, at, STEP)
@@ -148,12 +158,12 @@ def to_float32(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> f
         return _blank(codes, row)
     if len(codes.scales):
         codes.scales[row], codes.squares[row] = 1, square
-    return float(np.sqrt(square * len(work)) * 2.0**-23 + _TINY)
+    return float(np.sqrt(square) * 2.0**-23 + _TINY)
 
 
 @_encoder
 @inlined
-def to_float64(work: Reals, whole: bool, bias: int, codes: Codes, row: int) -> float:
+def to_float64(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -> float:
     for at in range(0, len(work), STEP):
         _put(codes.values, row, at, load(work, at, STEP))
     return 0.0

@@ -1,11 +1,16 @@
 """Selection and sorting. Neighbours are ordered by (distance, row)."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import inlined, kernel
-from ..pages import Span
+from ..compiler import ZERO, inlined, kernel
 from .encode import Reals
+
+Indices: TypeAlias = NDArray[np.int64]
+
+_SHORT = 32
 
 # Indices here are unsigned, which spares Numba's checks for negative ones.
 _ONE = np.uint64(1)
@@ -17,7 +22,7 @@ def before(distance: float, row: int, other_distance: float, other_row: int) -> 
 
 
 @inlined
-def select(values: Reals, count: int, k: int) -> float:
+def select(values: Reals, count: int | np.uint64, k: int) -> float:
     """Move the k least of the first `count` values to the front, and return the k-th."""
     start, end, wanted = np.uint64(0), np.uint64(count), np.uint64(k)
     while end - start > _ONE:
@@ -51,30 +56,78 @@ def _partition(
 
 
 @kernel
-def sort_neighbors(
-    distances: Reals, rows: NDArray[np.int64], edges: NDArray[np.int64], queries: Span
+def deal(
+    askers: Indices, distances: Reals, rows: Indices, ends: Indices, to: tuple[Reals, Indices]
 ) -> None:
-    """Sort each query's stretch of the flat arrays, by heapsort."""
-    for query in range(queries[0], queries[1]):
-        keys, ties = (
-            distances[edges[query] : edges[query + 1]],
-            rows[edges[query] : edges[query + 1]],
-        )
-        in_order = True
-        for at in range(1, len(keys)):
-            in_order &= not before(keys[at], ties[at], keys[at - 1], ties[at - 1])
-        if in_order:
-            continue
-        for at in range(len(keys) // 2 - 1, -1, -1):
-            _sift(keys, ties, at, len(keys), keys[at], ties[at])
-        for end in range(len(keys) - 1, 0, -1):
-            key, tie = keys[end], ties[end]
-            keys[end], ties[end] = keys[0], ties[0]
-            _sift(keys, ties, 0, end, key, tie)
+    """Append each neighbour to its query's stretch of the flat arrays `to`."""
+    for at, asker in enumerate(askers):
+        to[0][ends[asker]], to[1][ends[asker]] = distances[at], rows[at]
+        ends[asker] += 1
+
+
+@kernel
+def sort_neighbors(
+    distances: Reals,
+    rows: Indices,
+    edges: Indices,
+    spare_distances: Reals,
+    spare_rows: Indices,
+    ends: Indices,
+) -> None:
+    """Sort each stretch between `edges`. The other arrays are scratch, longer than any stretch.
+
+    Dealing into as many buckets as there are neighbours leaves each one near its place.
+    """
+    for stretch in range(len(edges) - 1):
+        keys, ties = distances[edges[stretch] : edges[stretch + 1]], rows[edges[stretch] :]
+        count, least, most = len(keys), np.inf, 0.0
+        if count > _SHORT:
+            for at in range(count):
+                spare_distances[at], spare_rows[at], ends[at + 1] = keys[at], ties[at], 0
+                least, most = (
+                    min(least, keys[at]),
+                    max(most, keys[at] if keys[at] < np.inf else 0.0),
+                )
+            scale, ends[0] = (count - 1) / max(most - least, 1e-290), 0
+            for at in range(count):
+                ends[_bucket(keys[at], least, scale, count) + _ONE] += 1
+            for at in range(count):
+                ends[at + 1] += ends[at]
+            for at in range(count):
+                bucket = _bucket(spare_distances[at], least, scale, count)
+                place = np.uint64(ends[bucket])
+                keys[place], ties[place] = spare_distances[at], spare_rows[at]
+                ends[bucket] += 1
+            for at in range(count):
+                start = ends[at - 1] if at else 0
+                if ends[at] - start > _SHORT:
+                    _heapsort(keys[start : ends[at]], ties[start:])
+        for at in range(1, count):
+            key, tie, hole = keys[at], ties[at], np.uint64(at)
+            while hole and before(key, tie, keys[hole - _ONE], ties[hole - _ONE]):
+                keys[hole], ties[hole] = keys[hole - _ONE], ties[hole - _ONE]
+                hole -= _ONE
+            keys[hole], ties[hole] = key, tie
 
 
 @inlined
-def _sift(keys: Reals, ties: NDArray[np.int64], hole: int, end: int, key: float, tie: int) -> None:
+def _bucket(key: float, least: float, scale: float, count: int) -> np.uint64:
+    place = (key - least) * scale
+    return np.uint64(np.int64(place) if place < count - 1 else count - 1)
+
+
+@inlined
+def _heapsort(keys: Reals, ties: Indices) -> None:
+    for at in range(len(keys) // 2 - 1, -1, -1):
+        _sift(keys, ties, at, len(keys), keys[at], ties[at])
+    for end in range(len(keys) - 1, 0, -1):
+        key, tie = keys[end], ties[end]
+        keys[end], ties[end] = keys[0], ties[0]
+        _sift(keys, ties, ZERO, end, key, tie)
+
+
+@inlined
+def _sift(keys: Reals, ties: Indices, hole: int, end: int, key: float, tie: int) -> None:
     """Sink (key, tie) from `hole` to its place in the max-heap before `end`."""
     at, size = np.uint64(hole), np.uint64(end)
     while at + at + _ONE < size:

@@ -1,4 +1,4 @@
-"""Scans: every pair of a block of queries and some references, to shortlists or to a matrix."""
+"""The scan: tests every pair of a block of queries and some references, and offers the hits."""
 
 import functools
 from collections.abc import Callable
@@ -7,21 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import inlined, kernel, named
+from ..compiler import ZERO, inlined, kernel, named
 from ..lanes import (
-    convert,
-    lane,
     load,
     lowest_bit,
     splat,
-    square_root,
     stack_array,
     store,
     to_bits,
 )
-from .bounds import Queries, Ruler, Spread, bounds, square
+from .bounds import Queries, Ruler, Spread, bounds, just_below
 from .encode import Codes, Reals
-from .exact import STEP, Finish
+from .exact import STEP
 from .shortlist import Shortlists, offer, prune
 from .tiles import LINE_BYTES, STRIP, Form, row_summer, strip_summer
 
@@ -39,15 +36,15 @@ class _Hits(NamedTuple):
     """Pairs that have passed the test."""
 
     queries: NDArray[np.uint64]
-    rows: NDArray[np.uint64]
+    rows: NDArray[np.int64]
     sums: Reals
 
 
 @functools.cache
-def scanner(form: Form) -> Callable[..., int]:
+def scanner(form: Form) -> Callable[..., tuple[int, bool]]:
     wide, narrow = form.lanes
-    sift_wide, sift_narrow = _sifter(form, wide), _sifter(form, narrow)
-    aim, prepare, _, interval = bounds(form, wide)
+    sift_wide, sift_narrow, offer_all = _sifter(form, wide), _sifter(form, narrow), _offerer(form)
+    aim, prepare, *_ = bounds(form, wide)
 
     def scan(
         queries: Queries,
@@ -58,20 +55,22 @@ def scanner(form: Form) -> Callable[..., int]:
         lists: Shortlists,
         allowance: float,
         sums: NDArray[Any],
-    ) -> int:
-        """Offer the rows of `strips`, until a list needs settling. Returns how many it took."""
+    ) -> tuple[int, bool]:
+        """Scan `strips`, which must ascend, until a list is crowded or wastes its allowance.
+
+        Returns how many strips it took, and whether the lists need settling.
+        """
         hits = _Hits(
             stack_array(_HITS, np.uint64),
-            stack_array(_HITS, np.uint64),
+            stack_array(_HITS, np.int64),
             stack_array(_HITS, np.float64),
         )
-        lows, highs = stack_array(_HITS, np.float64), stack_array(_HITS, np.float64)
         hurdles = stack_array(STRIP, np.float32)
-        columns, count, troubled = len(queries.starts), np.int64(0), False
+        columns, count, troubled = len(queries.starts), ZERO, False
         for query in range(len(lists.states)):
-            aim(queries, query, lists.states[query]["limit"], ruler)
+            aim(queries, np.uint64(query), lists.states[query]["limit"], ruler)
         for turn in range(len(strips)):
-            first, column = strips[turn] * STRIP, np.int64(0)
+            first, column = strips[turn] * STRIP, ZERO
             lines = min(STRIP, len(references.errors) - first)
             strip = first, lines, hurdles, prepare(references, first, lines, ruler, hurdles)
             while column < columns:
@@ -81,32 +80,17 @@ def scanner(form: Form) -> Callable[..., int]:
                 else:
                     count = sift_narrow(queries, column, references, strip, sums, hits, count)
                     column += narrow
-                if count < _BATCH and not (
-                    column == columns and (troubled or turn + 1 == len(strips))
-                ):
-                    continue
-                store(hits.queries, count, splat(np.uint64(0), STEP))
-                store(hits.rows, count, splat(np.uint64(0), STEP))
-                for at in range(0, count, STEP):
-                    asked, rows = load(hits.queries, at, STEP), load(hits.rows, at, STEP)
-                    scanned = load(hits.sums, at, STEP)
-                    low, high = interval(scanned, queries.codes, asked, references, rows, ruler)
-                    store(lows, at, low)
-                    store(highs, at, high)
-                for at in range(count):
-                    asker, row = hits.queries[at], first_row + np.int64(hits.rows[at])
-                    state = lists.states[asker]
-                    if offer(lists, asker, row, lows[at], highs[at]):
-                        aim(queries, asker, state["limit"], ruler)
-                    if np.int64(state["listed"]) == 2 * lists.room:
-                        troubled |= prune(lists, asker) > lists.room
-                    troubled |= state["wasted"] > allowance
-                count = 0
+                leaving = column == columns and (troubled or turn + 1 == len(strips))
+                if count >= _BATCH or leaving:
+                    troubled |= offer_all(
+                        hits, count, queries, references, first_row, ruler, lists, allowance
+                    )
+                    count = ZERO
             if troubled:
-                return turn + 1
-        return len(strips)
+                return turn + 1, True
+        return len(strips), False
 
-    return kernel(named(scan, form.step, form.sums))
+    return kernel(named(scan, form))
 
 
 def _sifter(form: Form, lanes: int) -> Callable[..., int]:
@@ -149,47 +133,45 @@ def _sifter(form: Form, lanes: int) -> Callable[..., int]:
             passed &= passed - np.uint64(mask == 0)
         return count
 
-    return inlined(named(sift, form.step, form.sums, lanes))
+    return inlined(named(sift, form, lanes))
 
 
-@functools.cache
-def tabulator(form: Form) -> Callable[..., None]:
-    wide, narrow = form.lanes
-    sum_wide, sum_narrow = strip_summer(form, wide), strip_summer(form, narrow)
-    multiplies = form.multiplies
+def _offerer(form: Form) -> Callable[..., bool]:
+    aim, *_, interval = bounds(form, form.lanes[0])
 
-    def tabulate(
-        queries: Queries,
+    def offer_all(
+        hits: _Hits,
         count: int,
+        queries: Queries,
         references: Codes,
-        finish: Finish,
-        table: Reals,
-        first_column: int,
-        sums: NDArray[Any],
-    ) -> None:
-        """Write the distances between exact copies: a row of `table` for each reference."""
-        values, panels, starts = references.values, queries.panels, queries.starts
-        for first in range(0, len(table), STRIP):
-            lines, column = min(STRIP, len(table) - first), np.int64(0)
-            while column < count:
-                lanes = wide if len(starts) - column >= wide else narrow
-                if lanes == wide:
-                    sum_wide(values, first, lines, panels, starts, column, sums)
-                else:
-                    sum_narrow(values, first, lines, panels, starts, column, sums)
-                for line in range(lines):
-                    out = table[first + line, first_column : first_column + count]
-                    for at in range(column, min(column + lanes, count), narrow):
-                        part = convert(load(sums, line * lanes + at - column, narrow), np.float64)
-                        if multiplies:
-                            squares = convert(load(queries.codes.squares, at, narrow), np.float64)
-                            part = squares + square(references, first + line) - part * 2.0
-                        part = square_root(part) if finish.root else part / finish.divisor
-                        if at + narrow <= count:
-                            store(out, at, part)
-                        else:
-                            for index in range(count - at):
-                                out[at + index] = lane(part, index)
-                column += lanes
+        first_row: int,
+        ruler: Ruler,
+        lists: Shortlists,
+        allowance: float,
+    ) -> bool:
+        """Bound the hits and offer them. Returns whether the lists need settling."""
+        lows, highs = stack_array(_HITS, np.float64), stack_array(_HITS, np.float64)
+        store(hits.queries, count, splat(np.uint64(0), STEP))
+        store(hits.rows, count, splat(np.int64(0), STEP))
+        for at in range(0, count, STEP):
+            askers, rows = load(hits.queries, at, STEP), load(hits.rows, at, STEP)
+            low, high = interval(
+                load(hits.sums, at, STEP), queries.codes, askers, references, rows, ruler
+            )
+            store(lows, at, low)
+            store(highs, at, high)
+        troubled = False
+        for at in range(count):
+            query, row = hits.queries[at], first_row + hits.rows[at]
+            state = lists.states[query]
+            if offer(lists, query, row, lows[at], highs[at]):
+                aim(queries, query, state["limit"], ruler)
+            elif (row > state["limit_row"]) & (lows[at] == state["limit"]):
+                # It lost a tie, as every later row would: from here on only nearer ones count.
+                aim(queries, query, just_below(queries, query, state["limit"], ruler), ruler)
+            if state["listed"] == 2 * lists.room:
+                troubled |= prune(lists, query) > lists.room
+            troubled |= state["wasted"] > allowance
+        return troubled
 
-    return kernel(named(tabulate, form.step, form.sums))
+    return inlined(named(offer_all, form))

@@ -11,9 +11,13 @@ from ..compiler import inlined, kernel, named
 from ..lanes import prefetch
 from .encode import Reals
 from .exact import Distance, Points
+from .order import Indices
 from .shortlist import Shortlists, prune, tighten, within_limit
 
 Rough: TypeAlias = Callable[[Points, int, Points, int], float]
+
+_PLACE_BITS = 40
+"""A task is a query, shifted by this, and a place in its list."""
 
 _AHEAD = 8
 _PREFETCHED_BYTES = 1024
@@ -22,32 +26,43 @@ _WORTH_A_ROUGH_LOOK = 256
 
 @kernel
 def choose(
-    lists: Shortlists, longer_than: int, leaders_only: bool, tasks: NDArray[np.int64], work: Reals
+    lists: Shortlists, longer_than: int, leaders_only: bool, tasks: Indices, work: Reals
 ) -> int:
-    """Prune the long lists, and write a task for each inexact entry of those that stay long.
+    """Prune the long lists, and note in `tasks` each inexact entry of those that stay long.
 
-    The *leaders* are the entries that are surely within the limit. Sorting the tasks puts them in
-    the order of their rows, so that each row is fetched once. Returns their number.
+    The *leaders* are the entries that are surely within the limit. Returns the number of tasks.
     """
-    count, shift = 0, _place_bits(lists)
+    count = 0
     for query in range(len(lists.states)):
         state = lists.states[query]
         state["chosen"] = 0
-        if np.int64(state["listed"]) <= longer_than:
+        if state["listed"] <= longer_than:
             continue
-        prune(lists, query)
         tighten(lists, query, work)
         if prune(lists, query) <= longer_than:
             continue
-        for at in range(np.int64(state["listed"])):
-            entry = lists.entries[query, at]
+        first = count
+        for at in range(state["listed"]):
+            entry, tasks[count] = lists.entries[query, at], query << _PLACE_BITS | at
             leads = within_limit(lists, query, entry["high"], entry["row"])
-            tasks[count + state["chosen"]] = (
-                entry["row"] << shift | query * lists.entries.shape[1] + at
-            )
-            state["chosen"] += (entry["low"] < entry["high"]) & (leads | (not leaders_only))
-        count += state["chosen"]
+            count += (entry["low"] < entry["high"]) & (leads | (not leaders_only))
+        state["chosen"] = count - first
     return count
+
+
+@kernel
+def by_row(
+    lists: Shortlists, tasks: Indices, shift: int, starts: Indices, ordered: Indices
+) -> None:
+    """Order the tasks by `row >> shift`, so that a row is fetched from memory once."""
+    for task in tasks:
+        starts[(lists.entries[_place(task)]["row"] >> shift) + 1] += 1
+    for bucket in range(1, len(starts)):
+        starts[bucket] += starts[bucket - 1]
+    for task in tasks:
+        bucket = lists.entries[_place(task)]["row"] >> shift
+        ordered[starts[bucket]] = task
+        starts[bucket] += 1
 
 
 @functools.cache
@@ -57,20 +72,20 @@ def settler(distance: Distance, rough: Rough) -> Callable[..., bool]:
         references: Points,
         order: NDArray[np.int64],
         lists: Shortlists,
-        tasks: NDArray[np.int64],
+        tasks: Indices,
     ) -> bool:
         """Make each task's entry exact, or show that it lies past the limit.
 
         Returns False if a distance lay outside its bounds, so the references must have changed.
         """
-        shift, width = _place_bits(lists), references.shape[1]
-        look = max(queries.itemsize, references.itemsize) <= 4 and width >= _WORTH_A_ROUGH_LOOK
+        narrow = max(queries.itemsize, references.itemsize) <= 4
+        look = narrow and references.shape[1] >= _WORTH_A_ROUGH_LOOK
         for turn in range(-_AHEAD, len(tasks)):
             if turn + _AHEAD < len(tasks):
-                _fetch(references, tasks[turn + _AHEAD] >> shift)
+                _fetch(references, lists.entries[_place(tasks[turn + _AHEAD])]["row"])
             if turn < 0:
                 continue
-            query, at = divmod(tasks[turn] & (1 << shift) - 1, lists.entries.shape[1])
+            query, at = _place(tasks[turn])
             entry, limit = lists.entries[query, at], lists.states[query]["limit"]
             if (
                 look
@@ -94,24 +109,20 @@ def measurer(distance: Distance) -> Callable[..., None]:
         queries: Points,
         references: Points,
         order: NDArray[np.int64],
-        rows: NDArray[np.int64],
+        askers: Indices,
+        rows: Indices,
         distances: Reals,
     ) -> None:
-        """The distance from each query to each of its `rows`: infinite past the last reference."""
-        for query in range(len(rows)):
-            for at, row in enumerate(rows[query]):
-                known = row < len(references)
-                distances[query, at] = (
-                    distance(queries, query, references, row, order) if known else np.inf
-                )
+        """The distance of each pair of a query in `askers` and a reference in `rows`."""
+        for at in range(len(rows)):
+            distances[at] = distance(queries, askers[at], references, rows[at], order)
 
     return kernel(named(measure, distance))
 
 
 @inlined
-def _place_bits(lists: Shortlists) -> int:
-    """A task holds an entry's row, and below it, in this many bits, the entry's place."""
-    return int(np.log2(lists.entries.size)) + 1
+def _place(task: int) -> tuple[int, int]:
+    return task >> _PLACE_BITS, task & (1 << _PLACE_BITS) - 1
 
 
 @inlined

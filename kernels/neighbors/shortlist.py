@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import inlined
+from ..compiler import inlined, kernel
 from .encode import Reals
-from .order import before, select
+from .order import Indices, before, select
 
 NO_ROW = np.iinfo(np.int64).max
 DROPPED = -1.0
@@ -20,7 +20,7 @@ STATE = np.dtype(
         # No row past (limit, limit_row) is in the answer.
         ("limit", np.float64),
         ("limit_row", np.int64),
-        ("listed", np.uint64),
+        ("listed", np.int64),
         ("pooled", np.uint64),
         ("chosen", np.int64),
         # The row that is the query itself, and so is no neighbour.
@@ -58,13 +58,13 @@ def offer(lists: Shortlists, query: int, row: int, low: float, high: float) -> b
     """
     state = lists.states[query]
     entry, other, sure = (
-        lists.entries[query, state["listed"]],
+        lists.entries[query, np.uint64(state["listed"])],
         row != state["own"],
         high < state["limit"],
     )
     entry["low"], entry["high"], entry["row"] = low, high, row
     lists.pools[query, state["pooled"]] = high
-    state["listed"] += np.uint64(other & within_limit(lists, query, low, row))
+    state["listed"] += other & within_limit(lists, query, low, row)
     state["pooled"] += np.uint64(other & sure & (lists.k > 0))
     state["wasted"] += (not sure) & (low < high)
     if state["pooled"] < np.uint64(lists.pools.shape[1]):
@@ -86,14 +86,14 @@ def prune(lists: Shortlists, query: int) -> int:
         entries[kept]["low"], entries[kept]["high"], entries[kept]["row"] = low, high, row
         kept += np.uint64(not before(limit, limit_row, low, row))
     state["listed"] = kept
-    return np.int64(kept)  # type: ignore[return-value]
+    return int(state["listed"])
 
 
 @inlined
 def tighten(lists: Shortlists, query: int, work: Reals) -> None:
     """Set the limit to the k-th least (high, row) of the list, and refill the pool."""
     state, entries = lists.states[query], lists.entries[query]
-    listed, k, count = np.int64(state["listed"]), lists.k, np.uint64(0)
+    listed, k, count = state["listed"], lists.k, np.uint64(0)
     if k == 0:
         return
     for at in range(listed):
@@ -111,3 +111,14 @@ def tighten(lists: Shortlists, query: int, work: Reals) -> None:
                 work[count] = entries[at]["row"]
                 count += np.uint64(1)
         state["limit_row"] = select(work, count, wanted)
+
+
+@kernel
+def empty(lists: Shortlists, askers: Indices, distances: Reals, rows: Indices) -> None:
+    """Move every entry, which must be exact, to the flat arrays."""
+    count = 0
+    for query in range(len(lists.states)):
+        for entry in lists.entries[query, : lists.states[query]["listed"]]:
+            askers[count], distances[count], rows[count] = query, entry["low"], entry["row"]
+            count += 1
+        lists.states[query]["listed"] = 0

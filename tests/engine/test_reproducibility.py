@@ -3,9 +3,6 @@
 import multiprocessing
 import os
 import platform
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,7 +12,7 @@ import glauber as gl
 from glauber.engine import driver
 from glauber.engine.sampling import energy, ensemble, plan
 from glauber.kernels.compiler import host_has
-from tests.cases import random_model
+from tests.cases import assert_ctrl_c_is_prompt, random_model
 from tests.engine.fingerprint import fingerprints, outputs
 
 
@@ -110,21 +107,4 @@ LONG_CALLS = {
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_returns_within_half_a_second(name):
     LONG_CALLS[name](1)  # compiles
-    sent = []
-
-    def interrupt():
-        sent.append(time.monotonic())
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    # A test run in the background inherits a SIGINT that is ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.4, interrupt)
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            LONG_CALLS[name](10**9)
-        assert time.monotonic() - sent[0] < 0.5
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("glauber")]
+    assert_ctrl_c_is_prompt(lambda: LONG_CALLS[name](10**9))

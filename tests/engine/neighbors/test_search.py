@@ -71,6 +71,13 @@ def test_long_rows_are_summed_as_numpy_sums_them(metric, width):
     assert_nearest(*make("decimal_ties", 100, 3, width), 100, metric)
 
 
+@pytest.mark.parametrize("metric", reference.METRICS)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_few_queries_on_long_rows(metric, count):
+    for name in KINDS:
+        assert_nearest(*make(name, 700, count, 301), 3, metric)
+
+
 def test_rows_too_long_for_int32_sums():
     references = np.zeros((4, 140_000), np.uint8)
     references[1], references[2, ::2], references[3, :5] = 255, 255, 1

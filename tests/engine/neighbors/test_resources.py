@@ -1,0 +1,147 @@
+"""Memory, the choice of path, other CPUs, threads, fork and Ctrl-C."""
+
+import multiprocessing
+import os
+import platform
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import glauber as gl
+from glauber.engine import memory
+from glauber.engine.neighbors import scans
+from glauber.kernels.compiler import host_has
+from glauber.kernels.neighbors import tiles
+from tests.cases import assert_ctrl_c_is_prompt
+from tests.neighbor_cases import assert_nearest, make
+from tests.reference import neighbors as reference
+
+
+def peak_bytes(call):
+    call()  # compiles
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["gaussian", "float64_shifted", "pixels", "signed_bytes", "flags"])
+def test_a_read_only_memory_map_is_searched_in_place(name, tmp_path):
+    points, queries = make(name, 100_000, 600, 128)
+    np.save(tmp_path / "points.npy", points)
+    mapped = np.load(tmp_path / "points.npy", mmap_mode="r")
+    model = gl.NearestNeighbors(10, n_jobs=2)
+    assert peak_bytes(lambda: model.fit(mapped).kneighbors(queries)) < points.size * 4 / 2
+    np.testing.assert_array_equal(
+        model.kneighbors(queries[:2]), reference.nearest(queries[:2], points, 10)
+    )
+
+
+def test_binary_data_is_kept_at_a_bit_a_value():
+    points = make("spins", 100_000, 1, 256)[0]
+    assert peak_bytes(lambda: gl.NearestNeighbors(metric="hamming").fit(points)) < points.size / 3
+
+
+def test_working_memory_does_not_grow_with_the_queries():
+    points, queries = make("gaussian", 500, 100_000, 16)
+    model = gl.NearestNeighbors(1, n_jobs=2).fit(points)
+    few, many = (peak_bytes(lambda n=n: model.kneighbors(queries[:n])) for n in (2000, 100_000))
+    assert many - few < 100_000 * 64
+
+
+def test_answers_too_large_for_memory_are_refused(monkeypatch):
+    monkeypatch.setattr(memory, "_available", lambda: 2**27)
+    model = gl.NearestNeighbors(9000, radius=np.inf).fit(make("gaussian", 10_000, 1, 16)[0])
+    for search in model.kneighbors, model.radius_neighbors:
+        with pytest.raises(MemoryError, match="search in batches"):
+            search()
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "spread", "last"),
+    [
+        ("gaussian", 3, 0, None),
+        ("gaussian", 32, 0, tiles.byte_products),
+        ("float32_shifted", 32, 0, tiles.byte_products),
+        ("one_outlier", 32, 0, tiles.byte_products),
+        ("tiny", 32, 0, tiles.byte_products),
+        ("whole_ties", 32, 0, tiles.byte_products),
+        ("gaussian", 32, 100, tiles.float32_products),
+        ("far_clusters", 32, 0, tiles.float32_squares),
+        ("float64_shifted", 32, 1e9, tiles.float64_squares),
+    ],
+)
+def test_the_search_goes_no_further_than_the_data_needs(name, width, spread, last, monkeypatch):
+    used, answer = [None], scans.Scan.answer
+
+    def spy(scan, *arguments):
+        used.append(scan.copier.form)
+        return answer(scan, *arguments)
+
+    monkeypatch.setattr(scans.Scan, "answer", spy)
+    points, queries = make(name, 20_000, 40, width)
+    points[::2] += spread * np.linspace(0.5, 1, width)
+    assert_nearest(points, queries, 5)
+    assert used[-1] is last
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("cpu", "features"),
+    [
+        ("haswell", "+avx2,+fma,+bmi,+bmi2"),
+        ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512dq"),
+        ("generic", ""),
+    ],
+)
+def test_the_kernels_of_other_cpus_with_every_index_checked(python, cpu, features):
+    if features and not (platform.machine() == "x86_64" and host_has(features.split("+")[-1])):
+        pytest.skip("this CPU cannot run that code")
+    files = ", ".join(f"'tests/engine/neighbors/test_{name}.py'" for name in ("search", "pairwise"))
+    code = f"import pytest; raise SystemExit(pytest.main(['-qx', '-pno:cacheprovider', {files}]))"
+    result = python(code, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features, NUMBA_BOUNDSCHECK=1)
+    assert " passed" in result.stdout
+
+
+POINTS, QUERIES = make("gaussian", 20_000, 600, 32)
+
+
+def _search(model):
+    return model.kneighbors(QUERIES)
+
+
+def test_one_estimator_serves_many_threads_at_once():
+    model = gl.NearestNeighbors().fit(POINTS)
+    with ThreadPoolExecutor(6) as pool:
+        np.testing.assert_array_equal(list(pool.map(_search, [model] * 6)), [_search(model)] * 6)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_searches_after_a_fork():
+    model = gl.NearestNeighbors(n_jobs=2).fit(POINTS)
+    expected = _search(model)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        np.testing.assert_array_equal(pool.map_async(_search, [model] * 2).get(60), [expected] * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "call"),
+    [
+        ("gaussian", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X).kneighbors()),
+        ("all_equal", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X).kneighbors()),
+        ("whole_ties", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X * 0).kneighbors(X)),
+        ("gaussian", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X).radius_neighbors()),
+        ("gaussian", (400_000, 6), lambda X: gl.NearestNeighbors(20).fit(X).kneighbors()),
+        ("gaussian", (20_000_000, 2), lambda X: gl.NearestNeighbors().fit(X)),
+        ("gaussian", (10_000, 3000), gl.pairwise_distances),
+    ],
+)
+def test_ctrl_c_returns_within_half_a_second(name, size, call):
+    points = make(name, size[0], 1, size[1])[0]
+    call(points[: 50_000 if size[1] < 10 else 3000 if size[1] < 100 else 40])  # compiles
+    assert_ctrl_c_is_prompt(lambda: call(points))
