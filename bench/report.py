@@ -1,112 +1,26 @@
-"""Writes the results of a benchmark run into docs/performance.md, and draws its chart."""
+"""Writes a benchmark run into docs/performance.md: one section for each subject that ran."""
 
 import json
 import re
 import sys
-from collections import defaultdict
-from importlib.metadata import version
 from pathlib import Path
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-
-from .cases import CASES, TWO_THREADS_TARGET
-from .contenders import PEERS
-
-DOCS = Path(__file__).parent.parent / "docs"
-PACKAGES = ("numba", "numpy", "dwave-samplers", "openjij")
-
-
-def table(*rows):
-    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def figure(value):
-    return "" if value is None else f"{value:.3g}"
-
-
-def against(target, met, unit):
-    return "" if target is None else f"{target:g}{unit}{'' if met else ' (missed)'}"
-
-
-def update_rows(times):
-    for name, case in CASES.items():
-        ours, theirs = times[name], times[case.rivals or name]
-        peer = min(PEERS.keys() & theirs, key=theirs.get)
-        ratio = theirs[peer] / ours["Glauber"]
-        cells = [
-            case.title,
-            figure(ours["Glauber"]),
-            f"{figure(theirs[peer])} {peer}",
-            f"**{ratio:.1f}x**",
-        ]
-        cells += [
-            against(case.target, ratio >= (case.target or 0), "x"),
-            figure(ours.get("NumPy")),
-            figure(ours.get("AVX2")),
-        ]
-        yield ratio, cells
-
-
-def thread_rows(times):
-    for name, case in CASES.items():
-        if case.two_threads:
-            ratio = times[name]["Glauber"] / times[name]["two threads"]
-            yield (
-                case.title,
-                f"**{ratio:.2f}x**",
-                against(TWO_THREADS_TARGET, ratio >= TWO_THREADS_TARGET, "x"),
-            )
-
-
-def latency_rows(benchmarks):
-    for result in benchmarks:
-        if "title" in (info := result["extra_info"]):
-            seconds, target = result["stats"]["median"], info.get("target")
-            yield info["title"], f"{seconds:.2g} s", against(target, seconds < (target or 0), " s")
-
-
-def draw_chart(ratios):
-    chart = Figure(figsize=(8, 4), layout="constrained")
-    axes = chart.subplots()
-    bars = axes.barh([case.title for case in CASES.values()], ratios, color="#2a6f97")
-    axes.bar_label(bars, fmt="%.1fx", padding=3)
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("updates a second, as a multiple of the faster peer's (one thread each)")
-    with rc_context({"svg.hashsalt": "glauber", "svg.fonttype": "none"}):
-        chart.savefig(DOCS / "performance.svg", metadata={"Date": None, "Creator": None})
+from .neighbors import report as neighbors
+from .sampling import report as sampling
+from .tables import DOCS, setting
 
 
 def main(path):
-    run = json.loads(Path(path).read_text())
-    times, blas = defaultdict(dict), set()
-    for info in (result["extra_info"] for result in run["benchmarks"]):
-        if "case" in info:
-            times[info["case"]][info["contender"]] = info["ns"]
-            blas.update(info["blas"])
-    ratios, rows = zip(*update_rows(times), strict=True)
-    machine, cpu = run["machine_info"], run["machine_info"]["cpu"]
-    vectors = "with" if "avx512bw" in cpu.get("flags", ()) else "without"
-    chip = f"{cpu['brand_raw']} (family {cpu.get('family')}, model {cpu.get('model')})"
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    sections = [
-        f"Measured on {cpu['count']} cores of {chip} {vectors} AVX-512, with Python "
-        f"{machine['python_version']}, {versions} and the BLAS kernels {', '.join(sorted(blas))}.",
-        "Nanoseconds per single-neuron update, on one thread:",
-        table(
-            ["case", "Glauber", "faster peer", "ratio", "target", "NumPy", "Glauber on AVX2"], *rows
-        ),
-        "![The ratios as a bar chart](performance.svg)",
-        table(["two threads against one", "ratio", "target"], *thread_rows(times)),
-        table(["wait", "median", "target"], *latency_rows(run["benchmarks"])),
-    ]
-    results, page = "\n\n".join(sections), DOCS / "performance.md"
-    between_marks = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end -->)", re.DOTALL)
-    page.write_text(between_marks.sub(lambda _: results + "\n", page.read_text()))
-    draw_chart(ratios)
-    print(results)
+    run, page = json.loads(Path(path).read_text()), DOCS / "performance.md"
+    for name, subject in {"sampling": sampling, "neighbors": neighbors}.items():
+        if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
+            machine = setting(run["machine_info"], subject.PACKAGES, results)
+            text = "\n\n".join([machine, *subject.sections(results)])
+            before, after = re.split(
+                f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", page.read_text()
+            )
+            page.write_text(f"{before}{text}\n{after}")
+            print(text)
 
 
 if __name__ == "__main__":

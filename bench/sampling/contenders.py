@@ -8,8 +8,9 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
+from ..processes import blas_kernels
 from .cases import CASES
 
 PEER_CHAINS = 8
@@ -115,8 +116,7 @@ def prepare(case_name, contender):
     model = case.model()
     _prepared.append(CONTENDERS[contender](case, model))
     threadpool_limits(1)
-    kernels = {library.get("architecture") for library in threadpool_info()}
-    return model.n_units, sorted(kernels - {None})
+    return model.n_units, blas_kernels()
 
 
 def call_prepared():

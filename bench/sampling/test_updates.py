@@ -1,6 +1,5 @@
 """Time per single-neuron update, with each contender's answer checked in the same run."""
 
-import multiprocessing
 import time
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 
 from glauber.kernels.compiler import host_has
 
+from ..processes import process_for
 from . import contenders
 from .cases import CASES
 from .contenders import PEERS, ROUNDS
@@ -32,9 +32,6 @@ _first_answers = {}
     ("name", "contender"), [(name, who) for name, case in CASES.items() for who in entrants(case)]
 )
 def test_updates(benchmark, monkeypatch, name, contender):
-    if contender == "AVX2":
-        monkeypatch.setenv("NUMBA_CPU_NAME", "haswell")
-        monkeypatch.setenv("NUMBA_CPU_FEATURES", "+avx2,+fma,+bmi,+bmi2,+popcnt")
     results = []
 
     def call():
@@ -42,7 +39,7 @@ def test_updates(benchmark, monkeypatch, name, contender):
         energies, own_seconds = process.apply(contenders.call_prepared)
         results.append((own_seconds or time.perf_counter() - start, energies))
 
-    with multiprocessing.get_context("spawn").Pool(1) as process:
+    with process_for(contender, monkeypatch) as process:
         n_units, blas = process.apply(contenders.prepare, (name, contender))
         benchmark.pedantic(
             call, rounds=1 if contender == "NumPy" else 3 if contender in PEERS else ROUNDS
