@@ -161,6 +161,14 @@ def _on_reals(name: str) -> Callable[..., Any]:
 absolute, rounded, square_root = _on_reals("fabs"), _on_reals("rint"), _on_reals("sqrt")
 
 
+@operation(lambda vector, term: vector)
+def add_by_multiplier(code: Emitter, vector: Any, term: Any) -> Any:
+    """`vector + term` as a multiply-add by 1, for loops in which the CPU's adders are all busy."""
+    ones = code.fenced(vector.type([1.0] * code.result.count))
+    name = f"llvm.fmuladd.v{code.result.count}f{code.result.bits}"
+    return code.call(name, vector.type, term, ones, vector)
+
+
 @operation(lambda mask, if_set, if_clear: if_clear)
 def where(code: Emitter, mask: Any, if_set: Any, if_clear: Any) -> Any:
     return code.builder.select(mask, code.spread(1, if_set, code.result), if_clear)

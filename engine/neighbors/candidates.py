@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points, summing_order
+from ...kernels.neighbors.order import SLACK
 from ...kernels.neighbors.scan import OVERSHOOT
 from ...kernels.neighbors.settle import by_row, choose, settler
 from ...kernels.neighbors.shortlist import DROPPED, ENTRY, NO_ROW, STATE, Shortlists, empty
@@ -49,7 +50,7 @@ class Candidates:
         self.states = states = np.zeros(count, STATE)
         states["limit"], states["limit_row"] = question.radius, NO_ROW
         states["own"] = block if question.themselves else NO_ROW
-        pools = np.empty((count, k + k // 2 + 1))
+        pools = np.empty((count, k + k // 2 + 1 + SLACK))
         entries = np.empty((count, list_length(question, len(references))), ENTRY)
         self.lists = Shortlists(states, k, pools, entries, _room(question, len(references)))
         self._references, self._settle = references, settler(metric.distance, metric.rough)
@@ -96,7 +97,7 @@ class Candidates:
 
     def _choose(self, longer_than: int, leaders_only: bool) -> Indices:
         tasks = np.empty(int(self.states["listed"].sum()) + 1, np.int64)
-        work = np.empty(self.lists.entries.shape[1])
+        work = np.empty(self.lists.entries.shape[1] + SLACK)
         return tasks[: choose(self.lists, longer_than, leaders_only, tasks, work)]
 
     def _make_exact(self, tasks: Indices) -> Job:

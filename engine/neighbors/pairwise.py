@@ -85,7 +85,11 @@ def _tabulate(left: Points, right: Points, copier: Copier, driver: Driver) -> Re
     tabulate, wide = tabulator(copier.form), copier.form.lanes[0]
     width = min(max(BLOCK_BYTES // copier.row_bytes // wide, 4), 32) * wide
     threads = driver.threads_for(table.size * pair_seconds, table.size)
-    height = min(max(2**24 // copier.row_bytes, STRIP), 4096, math.ceil(len(left) / (4 * threads)))
+    height = min(
+        max(2**24 // copier.row_bytes, STRIP),
+        4096,
+        math.ceil(len(left) / ((8 if mirrored else 2) * threads)),
+    )
     height += -height % STRIP
     at_once = math.ceil(drivers.CALL_SECONDS / (STRIP * width * pair_seconds)) * STRIP
 

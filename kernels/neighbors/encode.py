@@ -113,9 +113,13 @@ def to_scaled_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: i
         peak = max(peak, greatest(absolute(add_pairs(load(work, at, STEP)) + lean)))
     if square > _FAR:
         return _blank(codes, row)
+    if whole and peak < 128 and square < 2.0**31:
+        for at in range(0, len(work), STEP):
+            _put(codes.values, row, at, _as_bytes(load(work, at, STEP), style.bias))
+        codes.scales[row], codes.squares[row] = 1, square
+        return 0.0
     size = np.sqrt(square)
-    whole = whole and peak < 128 and square < 2.0**31
-    step = 1.0 if whole else max((peak + lean) / 127, size / _LONGEST_CODE, _TINY)
+    step = max((peak + lean) / 127, size / _LONGEST_CODE, _TINY)
 
     misses, overlaps, squares = splat(0.0, STEP), splat(0.0, STEP), splat(0.0, STEP)
     for at in range(0, len(work), STEP):
@@ -124,10 +128,10 @@ def to_scaled_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: i
         misses = multiply_add(values - code, values - code, misses)
         overlaps = multiply_add(values - code, code, overlaps)
         squares = multiply_add(code, code, squares)
-        _put(codes.values, row, at, convert(convert(code, np.int32) + style.bias, np.int8))
+        _put(codes.values, row, at, _as_bytes(code, style.bias))
     codes.squares[row] = square = total(squares)
     codes.scales[row] = step * (1 + total(overlaps) / max(square, 1.0))
-    return 0.0 if whole else float(step * np.sqrt(total(misses)) + size * 2.0**-21 + _TINY)
+    return float(step * np.sqrt(total(misses)) + size * 2.0**-21 + _TINY)
 
 
 @_encoder
@@ -139,7 +143,7 @@ def to_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -> 
         values = load(work, at, STEP)
         code = rounded(minimum(maximum(values, -128.0), 127.0))
         misses += absolute(values - code)
-        _put(codes.values, row, at, convert(convert(code, np.int32) + 128, np.int8))
+        _put(codes.values, row, at, _as_bytes(code, 128))
     miss = total(misses)
     return 0.0 if whole and miss == 0 else float(miss * (1 + 2.0**-22) + len(work) * 2.0**-40)
 
@@ -167,6 +171,11 @@ def to_float64(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -
     for at in range(0, len(work), STEP):
         _put(codes.values, row, at, load(work, at, STEP))
     return 0.0
+
+
+@inlined
+def _as_bytes(codes: Vector, bias: int) -> Vector:
+    return convert(convert(codes, np.int32) + bias, np.int8)
 
 
 @inlined

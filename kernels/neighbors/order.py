@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import ZERO, inlined, kernel
+from ..lanes import count_bits, lane, load, splat, stack_array, store, to_bits
 from .encode import Reals
 
 Indices: TypeAlias = NDArray[np.int64]
+
+SLACK = 16
+"""`select` may read this many values past those that it is given."""
 
 _SHORT = 32
 
@@ -25,7 +29,7 @@ def before(distance: float, row: int, other_distance: float, other_row: int) -> 
 def select(values: Reals, count: int | np.uint64, k: int) -> float:
     """Move the k least of the first `count` values to the front, and return the k-th."""
     start, end, wanted = np.uint64(0), np.uint64(count), np.uint64(k)
-    while end - start > _ONE:
+    while end - start > np.uint64(SLACK):
         quarter = (end - start) >> np.uint64(2)
         a, b, c = (
             values[start + quarter],
@@ -39,7 +43,20 @@ def select(values: Reals, count: int | np.uint64, k: int) -> float:
             if split >= wanted:
                 return float(pivot)
         start, end = (start, split) if split >= wanted else (split, end)
-    return float(values[start])
+    _sort_few(values, start, end - start)
+    return float(values[wanted - _ONE])
+
+
+@inlined
+def _sort_few(values: Reals, start: np.uint64, count: np.uint64) -> None:
+    """Put each value at its rank, which one vector of comparisons gives without a branch."""
+    everyone, copy = load(values, start, SLACK), stack_array(SLACK, np.float64)
+    store(copy, 0, everyone)
+    present = (_ONE << count) - _ONE
+    for at in range(count):
+        less = present & ~np.uint64(to_bits(everyone >= copy[at]))
+        earlier = to_bits(everyone <= copy[at]) & (_ONE << np.uint64(at)) - _ONE
+        values[start + lane(count_bits(splat(less | earlier, 1)), 0)] = copy[at]
 
 
 @inlined

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..compiler import inlined, kernel
 from .encode import Reals
-from .order import Indices, before, select
+from .order import SLACK, Indices, before, select
 
 NO_ROW = np.iinfo(np.int64).max
 DROPPED = -1.0
@@ -67,7 +67,7 @@ def offer(lists: Shortlists, query: int, row: int, low: float, high: float) -> b
     state["listed"] += other & within_limit(lists, query, low, row)
     state["pooled"] += np.uint64(other & sure & (lists.k > 0))
     state["wasted"] += (not sure) & (low < high)
-    if state["pooled"] < np.uint64(lists.pools.shape[1]):
+    if state["pooled"] < np.uint64(lists.pools.shape[1] - SLACK):
         return False
     limit = select(lists.pools[query], state["pooled"], lists.k)
     if limit < state["limit"]:

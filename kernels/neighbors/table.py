@@ -12,6 +12,7 @@ from ..lanes import (
     convert,
     lane,
     load,
+    prefetch,
     square_root,
     store,
 )
@@ -53,7 +54,12 @@ def tabulator(form: Form) -> Callable[..., None]:
                         if multiplies:
                             squares = convert(load(queries.codes.squares, at, narrow), np.float64)
                             part = squares + square(references, first + line) - part * 2.0
-                        part = square_root(part) if finish.root else part / finish.divisor
+                        if finish.root:
+                            part = square_root(part)
+                        elif finish.divisor != 1:
+                            part = part / finish.divisor
+                        for ahead in range(0, narrow, 8):
+                            prefetch(out, at + lanes + ahead)
                         if at + narrow <= count:
                             store(out, at, part)
                         else:

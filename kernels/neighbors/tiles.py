@@ -14,6 +14,7 @@ from ..lanes import (
     WIDE,
     Vector,
     absolute,
+    add_by_multiplier,
     add_where,
     count_bits,
     from_bits,
@@ -107,7 +108,7 @@ def byte_gaps(sums: Vector, queries: Vector, reference: Vector) -> Vector:
 
 @_form(encode.to_float64, np.float64, np.float64)
 def float64_gaps(sums: Vector, queries: Vector, reference: Vector) -> Vector:
-    return sums + absolute(queries - reference)
+    return add_by_multiplier(sums, absolute(queries - reference))
 
 
 float32_gaps = _in_float32(float64_gaps)
