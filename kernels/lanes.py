@@ -3,6 +3,7 @@
 The kernel chooses the number of lanes, so results need not depend on the hardware.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -92,24 +93,27 @@ def lane(code: Emitter, vector: Any, index: Any) -> Any:
     return code.builder.extract_element(vector, index)
 
 
-def _fold(code: Emitter, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (half := vector.type.count // 2) >= 1:
+def _fold(code: Emitter, vector: Any, combine: Callable[[Any, Any], Any], count: int = 1) -> Any:
+    while (half := vector.type.count // 2) >= count:
         vector = combine(code.pick(vector, range(half)), code.pick(vector, range(half, 2 * half)))
-    return code.builder.extract_element(vector, I32(0))
+    return vector
+
+
+def _larger(code: Emitter, left: Any, right: Any) -> Any:
+    return code.builder.select(code.compare(">", code.types[0], left, right), left, right)
 
 
 @operation(lambda vector: vector.dtype)
 def total(code: Emitter, vector: Any) -> Any:
     """The sum of the lanes, added in the same order on every CPU."""
-    return _fold(code, vector, code.builder.fadd if code.types[0].is_float else code.builder.add)
+    add = code.builder.fadd if code.types[0].is_float else code.builder.add
+    return code.builder.extract_element(_fold(code, vector, add), I32(0))
 
 
-@operation(lambda vector: vector.dtype)
-def greatest(code: Emitter, vector: Any) -> Any:
-    """The value of the largest lane."""
-    return _fold(
-        code, vector, lambda a, b: code.builder.select(code.compare(">", code.types[0], a, b), a, b)
-    )
+@operation(lambda vector, count: _of_length(vector.dtype, count))
+def greatest(code: Emitter, vector: Any, count: Any) -> Any:
+    """The vector folded to `count` lanes, each the largest of those that fall on it."""
+    return _fold(code, vector, functools.partial(_larger, code), code.result.count)
 
 
 @operation(lambda vector: VectorType(vector.dtype, vector.count // 2))
@@ -192,8 +196,7 @@ def minimum(code: Emitter, vector: Any, bound: Any) -> Any:
 
 @operation(lambda vector, bound: vector)
 def maximum(code: Emitter, vector: Any, bound: Any) -> Any:
-    bound = code.spread(1, bound, code.result)
-    return code.builder.select(code.compare(">", code.result, vector, bound), vector, bound)
+    return _larger(code, vector, code.spread(1, bound, code.result))
 
 
 @operation(lambda vector, factor, term: vector)

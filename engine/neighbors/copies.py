@@ -103,8 +103,8 @@ class Copier:
         starts = np.zeros(columns, form.sums)
         if form.bias:
             starts -= form.bias * codes.values.sum(axis=1, dtype=np.int32)
-        # No sum passes a bar of NaN, so the lanes without a query stay silent.
-        bars = np.full(columns, np.nan, np.float64 if form.sums == np.float64 else np.float32)
+        # The lanes without a query keep a bar that no sum passes.
+        bars = np.full(columns, -np.inf, np.float64 if form.sums == np.float64 else np.float32)
         few = len(points) * (self._row_steps(len(points)) < self._panel_steps)
         codes = codes._replace(values=values[:few].copy())
         return Queries(

@@ -1,8 +1,8 @@
 """From a scanned sum to an interval that surely holds the exact distance.
 
 Each kind of sum has four pieces. `aim` turns a query's limit into a *bar*, and `prepare` gives each
-reference of a strip a *hurdle*. With those, `passes` tests a line of sums, and lets through every
-pair that could be within the limit. `interval` bounds the pairs that passed, tightly, in float64.
+reference of a strip a *hurdle*. With the bars, `score` rates a line of sums, so that every pair
+within the limit reaches its hurdle. `interval` bounds those *hits*, tightly, in float64.
 """
 
 from collections.abc import Callable
@@ -29,6 +29,9 @@ from .tiles import Form
 
 _DRIFT = 2.0**-30
 """Covers the relative rounding of all float64 arithmetic, the exact distance's own included."""
+
+_LOWEST = np.finfo(np.float32).min
+"""The hurdle of a row without a copy. A bar of -infinity, which silences a lane, stays below it."""
 
 _MARGIN = 2.0**-19
 """Covers the relative rounding of a test in float32."""
@@ -73,14 +76,14 @@ Spread: TypeAlias = tuple[Any, Any]
 class Bounds(NamedTuple):
     aim: Callable[..., None]
     prepare: Callable[[Codes, int, int, Ruler, NDArray[np.float32]], Spread]
-    passes: Callable[..., Vector]
+    score: Callable[..., Vector]
     interval: Callable[..., tuple[Vector, Vector]]
 
 
 def bounds(form: Form, lanes: int) -> Bounds:
     if form.multiplies:
-        return Bounds(_aim_product, _prepare_product, _product_test(lanes), product_interval)
-    return Bounds(_aim_direct, _prepare_direct, _direct_test(form, lanes), _direct_interval)
+        return Bounds(_aim_product, _prepare_product, _product_score(lanes), product_interval)
+    return Bounds(_aim_direct, _prepare_direct, _direct_score(form, lanes), _direct_interval)
 
 
 @inlined
@@ -97,6 +100,7 @@ def just_below(queries: Queries, query: int, limit: float, ruler: Ruler) -> floa
 
 @inlined
 def _as_scanned(limit: float, ruler: Ruler) -> float:
+    limit = max(limit, 0.0)  # a NaN from here would hide the other lanes' hits
     true_sum = limit * limit if ruler.finish.root else limit * ruler.finish.divisor
     return (true_sum + ruler.floor) * ((1 + 4 * _DRIFT) / ruler.unit)
 
@@ -119,7 +123,7 @@ def _picked(array: NDArray[Any], indices: Vector) -> Vector:
 
 
 # A direct sum is itself the distance between the copies. A pair passes if that is at most
-# limit + e_q + e_r: the query's bar plus the reference's hurdle.
+# limit + e_q + e_r, so bar - sum >= hurdle = -e_r.
 
 
 @inlined
@@ -129,37 +133,34 @@ def _aim_direct(queries: Queries, query: int, limit: float, ruler: Ruler) -> Non
     reach = (np.sqrt(reach) + 2 * error) ** 2 if ruler.squared else reach + error
     reach *= 1 + 2 * ruler.tolerance
     margin = _MARGIN if queries.bars.itemsize == 4 else 0.0
-    queries.bars[query] = reach * (1 + margin) if limit >= 0 else np.nan
+    queries.bars[query] = reach * (1 + margin) if limit >= 0 else -np.inf
 
 
 @inlined
 def _prepare_direct(
     codes: Codes, first: int, lines: int, ruler: Ruler, hurdles: NDArray[np.float32]
 ) -> Spread:
-    errors = codes.errors[first:]
+    errors, grown = codes.errors[first:], ruler.stretch * (1 + _MARGIN + 2 * ruler.tolerance)
     for line in range(lines):
-        hurdles[line] = errors[line] * np.float32(
-            ruler.stretch * (1 + _MARGIN + 2 * ruler.tolerance)
-        )
+        hurdles[line] = max(errors[line] * np.float32(-grown), _LOWEST)
     return 0.0, 0.0
 
 
-def _direct_test(form: Form, lanes: int) -> Callable[..., Vector]:
+def _direct_score(form: Form, lanes: int) -> Callable[..., Vector]:
     real: Any = np.float64 if form.sums == np.float64 else np.float32
     short: Any = np.int32 if form.sums == np.int64 else form.sums  # AVX2 cannot convert an int64
 
-    def passes(
+    def score(
         sums: Vector,
         queries: Queries,
         column: int,
         codes: Codes,
         row: int,
-        hurdle: float,
         _: Spread,
     ) -> Vector:
-        return convert(convert(sums, short), real) <= load(queries.bars, column, lanes) + hurdle
+        return load(queries.bars, column, lanes) - convert(convert(sums, short), real)
 
-    return inlined(named(passes, form, lanes))
+    return inlined(named(score, form, lanes))
 
 
 @inlined
@@ -198,7 +199,7 @@ def _aim_product(queries: Queries, query: int, limit: float, ruler: Ruler) -> No
         reach, length, error = reach + error, reach + error, 0.0
     reach = min(max(reach * (1 + _MARGIN), 2.0**-50), 2.0**50)  # all copies are shorter than 2^41
     bar = (reach**2 - own * (1 - _MARGIN - ruler.tolerance)) / 2
-    queries.bars[query] = bar if limit >= 0 else np.nan
+    queries.bars[query] = bar if limit >= 0 else -np.inf
     queries.per_grain[query] = min(length * (1 + _MARGIN), 2.0**50)
     queries.per_span[query] = error * (1 + _MARGIN)
 
@@ -214,29 +215,29 @@ def _prepare_product(
     )  # as bits, which order positive reals too, and let LLVM vectorise the loop
     for line in range(lines):
         scale, error = scales[line], errors[line]
-        hurdles[line] = scale * np.float32(squares[line]) * scale * shrunk - error * error * grown
+        hurdle = scale * np.float32(squares[line]) * scale * shrunk - error * error * grown
+        hurdles[line] = max(hurdle, _LOWEST)
         grain = max(grain, np.float32(error / scale if scale else 0).view(np.int32))
         span = max(span, np.float32(squares[line]).view(np.int32))
     return np.int32(grain).view(np.float32), np.sqrt(np.int32(span).view(np.float32))
 
 
-def _product_test(lanes: int) -> Callable[..., Vector]:
-    def passes(
+def _product_score(lanes: int) -> Callable[..., Vector]:
+    def score(
         sums: Vector,
         queries: Queries,
         column: int,
         codes: Codes,
         row: int,
-        hurdle: float,
         spread: Spread,
     ) -> Vector:
         leeway = load(queries.per_grain, column, lanes) * spread[0]
         leeway += load(queries.per_span, column, lanes) * spread[1]
         scales, bars = load(queries.codes.scales, column, lanes), load(queries.bars, column, lanes)
         scaled = multiply_add(convert(sums, np.float32), scales, leeway)
-        return multiply_add(scaled, codes.scales[np.uint64(row)], bars) >= hurdle
+        return multiply_add(scaled, codes.scales[np.uint64(row)], bars)
 
-    return inlined(named(passes, lanes))
+    return inlined(named(score, lanes))
 
 
 @inlined

@@ -108,9 +108,9 @@ def to_scaled_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: i
         values = load(work, at, STEP)
         peaks = maximum(peaks, absolute(values + lean))
         squares = multiply_add(values, values, squares)
-    peak, square = greatest(peaks), total(squares)
+    peak, square = lane(greatest(peaks, 1), 0), total(squares)
     for at in range(0, len(work) * style.paired, STEP):
-        peak = max(peak, greatest(absolute(add_pairs(load(work, at, STEP)) + lean)))
+        peak = max(peak, lane(greatest(absolute(add_pairs(load(work, at, STEP)) + lean), 1), 0))
     if square > _FAR:
         return _blank(codes, row)
     if whole and peak < 128 and square < 2.0**31:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..compiler import ZERO, inlined, kernel, named
 from ..lanes import (
+    greatest,
     load,
     lowest_bit,
     splat,
@@ -94,8 +95,8 @@ def scanner(form: Form) -> Callable[..., tuple[int, bool]]:
 
 
 def _sifter(form: Form, lanes: int) -> Callable[..., int]:
-    sum_strip, passes = strip_summer(form, lanes), bounds(form, lanes).passes
-    sum_rows, is_narrow = row_summer(form), lanes == form.lanes[1]
+    sum_strip, score = strip_summer(form, lanes), bounds(form, lanes).score
+    sum_rows, narrow = row_summer(form), form.lanes[1]
 
     def sift(
         queries: Queries,
@@ -110,18 +111,24 @@ def _sifter(form: Form, lanes: int) -> Callable[..., int]:
         first, lines, hurdles, spread = strip
         masks, passed = stack_array(STRIP, np.uint64), np.uint64(0)
         values, few = references.values, queries.codes.values
-        if is_narrow and len(few):
+        if lanes == narrow and len(few):
             sum_rows(values, first, lines, few, queries.starts, sums)
         else:
             sum_strip(values, first, lines, queries.panels, queries.starts, column, sums)
-        for line in range(lines):
-            line_sums, hurdle = load(sums, line * lanes, lanes), hurdles[line]
-            masks[line] = to_bits(
-                passes(line_sums, queries, column, references, first + line, hurdle, spread)
+        for line in range(lines - 1, -1, -1):  # few lines have a hit, so test only their best
+            scores = score(
+                load(sums, line * lanes, lanes), queries, column, references, first + line, spread
             )
-        for line in range(0, STRIP, 16):
-            passed |= np.uint64(to_bits(load(masks, line, 16) != 0)) << np.uint64(line)
-        passed &= (_ONE << np.uint64(lines)) - _ONE
+            passed += passed + np.uint64(
+                to_bits(greatest(scores, narrow) >= hurdles[np.uint64(line)]) != 0
+            )
+        waiting = passed
+        while waiting:
+            line, waiting = lowest_bit(waiting), waiting & (waiting - _ONE)
+            scores = score(
+                load(sums, line * lanes, lanes), queries, column, references, first + line, spread
+            )
+            masks[line] = to_bits(scores >= hurdles[line])
         while passed:
             hit, at = lowest_bit(passed), np.uint64(count)
             mask = masks[hit]

@@ -82,3 +82,10 @@ def test_rows_too_long_for_int32_sums():
     references = np.zeros((4, 140_000), np.uint8)
     references[1], references[2, ::2], references[3, :5] = 255, 255, 1
     assert_nearest(references, references[::-1], 4)
+
+
+@pytest.mark.parametrize("metric", reference.METRICS)
+def test_queries_that_a_scan_gives_up_on_do_not_disturb_the_others(metric):
+    references, queries = make("gaussian", 6000, 130, 16)
+    queries[1::5], queries[2::7] = queries[1::5] * 1e30, 0
+    assert_nearest(references, queries, 5, metric, n_jobs=1)
