@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.neighbors import tiles
+from ...kernels.neighbors import forms, tiles
 from ...kernels.neighbors.bounds import Queries, Ruler
 from ...kernels.neighbors.encode import Codes, Frame, Style
 from ...kernels.neighbors.exact import STEP, Points, summing_order
-from ...kernels.neighbors.tiles import Form
+from ...kernels.neighbors.forms import Form
 from ..memory import aligned_zeros
 from .metrics import Metric
 from .points import Extent
@@ -55,13 +55,13 @@ class Copier:
         return int(self.row_bytes // np.dtype(self.form.sums).itemsize) + 4
 
     def _row_steps(self, queries: int) -> float:
-        lines = self.row_bytes / tiles.LINE_BYTES[1]
+        lines = self.row_bytes / forms.LINE_BYTES[1]
         possible = lines >= 1 and queries < self.form.lanes[1]
         return queries * (4 * lines + 3) + 4 if possible else math.inf
 
     def blank(self, rows: int) -> Codes:
         form = self.form
-        if form is tiles.bit_mismatches:
+        if form is forms.bit_mismatches:
             values = np.empty((rows, -(-self.width // np.iinfo(form.values).bits)), form.values)
         elif self.compact:
             values = aligned_zeros(
@@ -139,7 +139,7 @@ def copiers(references: Points, metric: Metric, extent: Extent) -> list[Copier]:
             tolerance = tolerance / (1 - tolerance) if tolerance < 0.25 else math.inf
         else:
             tolerance = 2.0**-21 * form.multiplies  # for the rounding of the scales
-        stretch = math.sqrt(width) if form is tiles.float32_gaps else 1.0
+        stretch = math.sqrt(width) if form is forms.float32_gaps else 1.0
         unit = frame.gain**-metric.power
         ruler = Ruler(metric.finish(width), metric.power == 2, stretch, unit, tolerance, floor)
         return Copier(form, frame, ruler, extent, width)

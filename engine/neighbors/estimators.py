@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import numbers
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -27,27 +28,17 @@ from .points import ARRAY_RULES, as_points, refuse_sparse_or_masked
 PICKLE_FORMAT = 1
 
 
+@dataclass(repr=False, eq=False)
 class _Neighbors(MultiOutputMixin, BaseEstimator):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.progress = progress
+    n_neighbors: int = 5
+    _: KW_ONLY
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    p: float | None = 2
+    metric: str = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    progress: bool | None = None
 
     def kneighbors(
         self,
@@ -160,6 +151,7 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
             self._build(state["_points"])
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class NearestNeighbors(_Neighbors):
     """Exact nearest neighbours, ordered by (distance, index).
 
@@ -169,30 +161,7 @@ class NearestNeighbors(_Neighbors):
 
     __module__ = "glauber"  # so that pickles name the public class, and this file can move
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors,
-            algorithm=algorithm,
-            leaf_size=leaf_size,
-            p=p,
-            metric=metric,
-            metric_params=metric_params,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
-        self.radius = radius
+    radius: float = 1.0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Index the rows of `X`. The array is not copied, so do not change it afterwards."""
@@ -235,31 +204,9 @@ class NearestNeighbors(_Neighbors):
             return self._index.within(queries, float(radius), driver)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _Predictor(_Neighbors):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: votes.Weights = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors,
-            algorithm=algorithm,
-            leaf_size=leaf_size,
-            p=p,
-            metric=metric,
-            metric_params=metric_params,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
-        self.weights = weights
+    weights: votes.Weights = "uniform"
 
     def _weighted(self, X: ArrayLike | None) -> tuple[Indices, Reals]:
         found = self._nearest(X)

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ...kernels.neighbors import tiles
+from ...kernels.neighbors import forms
 from ...kernels.neighbors.exact import Points
 from ..driver import Driver
 from . import tree
@@ -64,12 +64,12 @@ class Index:
 
 def _worth_its_memory(copier: Copier) -> bool:
     """Bytes are kept only if they take at most half the size of the references in float32."""
-    if not copier.compact or copier.form is tiles.bit_mismatches:
+    if not copier.compact or copier.form is forms.bit_mismatches:
         return True
     return sum(field.nbytes for field in copier.blank(1)) <= 2 * copier.width
 
 
 def _lacks_bits(scan: Scan) -> bool:
     """Whether the scan is for binary data, and the references are not."""
-    packs = scan.copier.form is tiles.bit_mismatches
+    packs = scan.copier.form is forms.bit_mismatches
     return packs and scan.codes is not None and bool(scan.codes.errors.any())

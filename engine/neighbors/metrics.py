@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from ...kernels.neighbors import exact, rough, tiles
+from ...kernels.neighbors import exact, forms, rough
 from ...kernels.neighbors.exact import Distance, Finish
+from ...kernels.neighbors.forms import Form
 from ...kernels.neighbors.settle import Rough
-from ...kernels.neighbors.tiles import Form
 from .. import checks
 
 _SQUARES = (
-    tiles.byte_products,
-    tiles.float32_products,
-    tiles.float32_squares,
-    tiles.float64_squares,
+    forms.byte_products,
+    forms.float32_products,
+    forms.float32_squares,
+    forms.float64_squares,
 )
 
 
@@ -40,14 +40,14 @@ METRICS = {
             "manhattan",
             exact.manhattan,
             rough.manhattan,
-            (tiles.byte_gaps, tiles.float32_gaps, tiles.float64_gaps),
+            (forms.byte_gaps, forms.float32_gaps, forms.float64_gaps),
             1,
         ),
         Metric(
             "hamming",
             exact.hamming,
             rough.zero,
-            (tiles.bit_mismatches, tiles.float64_mismatches),
+            (forms.bit_mismatches, forms.float64_mismatches),
             0,
         ),
     ]

@@ -9,8 +9,9 @@ from sklearn.utils import check_array
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
+from ...kernels.neighbors.forms import whole_products
 from ...kernels.neighbors.table import tabulator
-from ...kernels.neighbors.tiles import STRIP, whole_products
+from ...kernels.neighbors.tiles import STRIP
 from .. import driver as drivers
 from .. import memory
 from ..driver import Driver, Job, Span, threads_of_jobs

@@ -1,6 +1,7 @@
 """Searching by a scan: cuts the work into jobs, and takes each between scanning and settling."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -98,10 +99,10 @@ class Scan:
         count = max(math.ceil(len(pending) / largest), min(threads, len(pending) // least))
         if count > threads:
             count += -count % threads
-        size = math.ceil(len(pending) / count)
-        if size > narrow:
-            size += -size % narrow
-        blocks = [pending[first : first + size] for first in range(0, len(pending), size)]
+        unit = narrow if len(pending) >= count * narrow else 1  # whole panels, evenly shared
+        units = math.ceil(len(pending) / unit)
+        edges = sorted({units * block // count * unit for block in range(count + 1)})
+        blocks = [pending[first:last] for first, last in itertools.pairwise(edges)]
         height = math.ceil(total / max(1, threads // len(blocks)))
         return blocks, [(first, min(first + height, total)) for first in range(0, total, height)]
 

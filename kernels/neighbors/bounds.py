@@ -25,7 +25,7 @@ from ..lanes import (
 )
 from .encode import Codes
 from .exact import Finish
-from .tiles import Form
+from .forms import Form
 
 _DRIFT = 2.0**-30
 """Covers the relative rounding of all float64 arithmetic, the exact distance's own included."""

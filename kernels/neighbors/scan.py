@@ -20,8 +20,9 @@ from ..lanes import (
 from .bounds import Queries, Ruler, Spread, bounds, just_below
 from .encode import Codes, Reals
 from .exact import STEP
+from .forms import LINE_BYTES, Form
 from .shortlist import Shortlists, offer, prune
-from .tiles import LINE_BYTES, STRIP, Form, row_summer, strip_summer
+from .tiles import STRIP, row_summer, strip_summer
 
 _BATCH = 32
 """Hits wait until there are this many, so that their intervals can fill vectors."""

@@ -19,7 +19,8 @@ from ..lanes import (
 from .bounds import Queries, square
 from .encode import Codes, Reals
 from .exact import Finish
-from .tiles import STRIP, Form, strip_summer
+from .forms import Form
+from .tiles import STRIP, strip_summer
 
 
 @functools.cache

@@ -13,7 +13,7 @@ import glauber as gl
 from glauber.engine import memory
 from glauber.engine.neighbors import scans
 from glauber.kernels.compiler import host_has
-from glauber.kernels.neighbors import tiles
+from glauber.kernels.neighbors import forms
 from tests.cases import assert_ctrl_c_is_prompt
 from tests.neighbor_cases import assert_nearest, make
 from tests.reference import neighbors as reference
@@ -65,14 +65,14 @@ def test_answers_too_large_for_memory_are_refused(monkeypatch):
     ("name", "width", "spread", "last"),
     [
         ("gaussian", 3, 0, None),
-        ("gaussian", 32, 0, tiles.byte_products),
-        ("float32_shifted", 32, 0, tiles.byte_products),
-        ("one_outlier", 32, 0, tiles.byte_products),
-        ("tiny", 32, 0, tiles.byte_products),
-        ("whole_ties", 32, 0, tiles.byte_products),
-        ("gaussian", 32, 100, tiles.float32_products),
-        ("far_clusters", 32, 0, tiles.float32_squares),
-        ("float64_shifted", 32, 1e9, tiles.float64_squares),
+        ("gaussian", 32, 0, forms.byte_products),
+        ("float32_shifted", 32, 0, forms.byte_products),
+        ("one_outlier", 32, 0, forms.byte_products),
+        ("tiny", 32, 0, forms.byte_products),
+        ("whole_ties", 32, 0, forms.byte_products),
+        ("gaussian", 32, 100, forms.float32_products),
+        ("gaussian", 32, 1e4, forms.float32_squares),
+        ("float64_shifted", 32, 1e9, forms.float64_squares),
     ],
 )
 def test_the_search_goes_no_further_than_the_data_needs(name, width, spread, last, monkeypatch):
