@@ -41,7 +41,8 @@ def beta(value: object) -> float:
 
 def choice(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
+        *others, last = map(repr, options)
+        raise ValueError(f"{name} must be {', '.join(others)} or {last}, not {value!r}")
     return value
 
 

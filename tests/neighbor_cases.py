@@ -6,7 +6,7 @@ import numpy as np
 
 import glauber as gl
 from glauber.engine import driver
-from glauber.engine.neighbors import candidates, index, metrics, scans, tree
+from glauber.engine.neighbors import candidates, duplicates, index, metrics, scans, tree
 from tests.reference import neighbors as reference
 
 KINDS = {}
@@ -33,14 +33,14 @@ def float64_shifted(random, shape):
 
 
 @kind
-def duplicates(random, shape):
+def exact_duplicates(random, shape):
     return random.normal(size=(7, shape[1]))[random.integers(7, size=shape[0])]
 
 
 @kind
 def near_duplicates(random, shape):
     noise = random.normal(size=shape) * 10.0 ** random.integers(-16, -2, size=(shape[0], 1))
-    return duplicates(random, shape) + noise
+    return exact_duplicates(random, shape) + noise
 
 
 @kind
@@ -84,6 +84,11 @@ def wild_columns(random, shape):
 @kind
 def wild_rows(random, shape):
     return random.normal(size=shape) * 10.0 ** random.uniform(-140, 140, (shape[0], 1))
+
+
+@kind
+def subnormal_squares(random, shape):
+    return np.where(np.arange(shape[1]), random.normal(size=shape) * 3e-162, 1)
 
 
 @kind
@@ -151,9 +156,11 @@ PATHS = [
 def force_path(monkeypatch, metric, path):
     """Make searches use the tree, or one scan to its end, however badly it suits the data."""
     if path == "tree":
-        monkeypatch.setattr(tree, "suits", lambda *_: True)
-        monkeypatch.setattr(tree, "ROWS_PER_CANDIDATE", 2)
+        monkeypatch.setattr(tree, "surely_pays", lambda *_: True)
+        monkeypatch.setattr(tree, "SHARE_OF_A_SCAN", 1e9)
+        monkeypatch.setattr(tree, "WIDEST", 1000)
     elif path != "auto":
+        monkeypatch.setattr(tree, "WIDEST", 0)
         whole = metrics.METRICS[metric]
         forms = whole.forms[path], whole.forms[-1]
         monkeypatch.setitem(metrics.METRICS, metric, dataclasses.replace(whole, forms=forms))
@@ -167,6 +174,7 @@ def cut_finely(monkeypatch):
     monkeypatch.setattr(driver, "_WORTH_A_THREAD", 1e-12)
     monkeypatch.setattr(driver, "CALL_SECONDS", 1e-6)
     monkeypatch.setattr(scans, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(duplicates, "_FEWEST_ROWS", 0)
     monkeypatch.setattr(candidates, "SPARE_ROOM", 2)
 
 

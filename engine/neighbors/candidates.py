@@ -25,6 +25,10 @@ EXACT_SECONDS = 30e-9, 0.15e-9
 _WORTH_ORDERING = 1024
 
 
+def changed_since_fit() -> RuntimeError:
+    return RuntimeError("the array given to fit has been changed since: call fit again")
+
+
 def list_length(question: Question, references: int) -> int:
     return 2 * _room(question, references) + OVERSHOOT + 1
 
@@ -112,5 +116,5 @@ class Candidates:
         for first in range(0, len(tasks), at_once):
             batch = tasks[first : first + at_once]
             if not self._settle(self.points, references, order, self.lists, batch):
-                raise RuntimeError("the array given to fit has been changed since: call fit again")
+                raise changed_since_fit()
             yield 0

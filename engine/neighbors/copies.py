@@ -15,10 +15,9 @@ from ...kernels.neighbors.exact import STEP, Points, summing_order
 from ...kernels.neighbors.forms import Form
 from ..memory import aligned_zeros
 from .metrics import Metric
-from .points import Extent
+from .points import Extent, sample_of
 
-_SAMPLED_ROWS = 256
-_SAMPLED_VALUES = 2**18
+_MOST_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,11 @@ class Copier:
     def row_bytes(self) -> int:
         """The size of a row as the scan reads it."""
         return self.widened(self.blank(1)).values.nbytes
+
+    def most_rows(self) -> int:
+        """The most rows that a thread should hold in this form, however long they are."""
+        narrow = self.form.lanes[1]
+        return max(_MOST_BYTES // self.row_bytes // narrow, 1) * narrow
 
     @property
     def copy_seconds(self) -> float:
@@ -153,8 +157,8 @@ def rows_of(codes: Codes, first: int, last: int) -> Codes:
 
 def _centred(references: Points, plain: Frame, extent: Extent) -> Frame:
     """A frame in which nearly all values lie within a byte's range, judged from a sample."""
-    count = min(len(references), _SAMPLED_ROWS, max(8, _SAMPLED_VALUES // references.shape[1]))
-    sample = references[np.arange(count) * len(references) // count].astype(np.float64)
+    sample = sample_of(references).astype(np.float64)
+    count = len(sample)
     if plain.unit:
         sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-300)
     whole = not plain.unit and extent.high - extent.low <= 255 and max(map(abs, extent)) < 2**50

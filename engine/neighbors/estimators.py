@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
-from .. import checks
+from .. import checks, memory
 from ..driver import Driver, threads_of_jobs
 from . import votes
 from .answers import Indices, Nearest, Within
@@ -26,6 +27,7 @@ from .metrics import Metric, metric_named
 from .points import ARRAY_RULES, as_points, refuse_sparse_or_masked
 
 PICKLE_FORMAT = 1
+_VOTES_AT_ONCE = 2**17
 
 
 @dataclass(repr=False, eq=False)
@@ -83,7 +85,9 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
         if self.n_neighbors is not None:
             checks.integer("n_neighbors", self.n_neighbors, 1)
         checks.choice("algorithm", self.algorithm, ["auto", "brute", "kd_tree", "ball_tree"])
-        options = dict(self.metric_params or {})
+        options = {
+            key: value for key, value in (self.metric_params or {}).items() if value is not None
+        }
         p = options.pop("p", self.p)
         if options:
             raise ValueError(
@@ -198,8 +202,9 @@ class NearestNeighbors(_Neighbors):
 
     def _within(self, X: ArrayLike | None, radius: float | None) -> Within:
         queries, radius = self._queries(X), self.radius if radius is None else radius
+        radius = radius[()] if isinstance(radius, np.ndarray) else radius
         if not (isinstance(radius, numbers.Real) and float(radius) >= 0):
-            raise ValueError(f"radius must be a number, and at least 0, not {radius!r}")
+            raise ValueError(f"radius must be one number, and at least 0, not {radius!r}")
         with self._driver() as driver:
             return self._index.within(queries, float(radius), driver)
 
@@ -208,9 +213,22 @@ class NearestNeighbors(_Neighbors):
 class _Predictor(_Neighbors):
     weights: votes.Weights = "uniform"
 
-    def _weighted(self, X: ArrayLike | None) -> tuple[Indices, Reals]:
-        found = self._nearest(X)
-        return found.rows, votes.weighting(self.weights)(found.distances)
+    def _voted(
+        self, found: Nearest, vote: Callable[[Indices, Reals], NDArray[Any]], width: int = 1
+    ) -> NDArray[Any]:
+        """`vote(rows, weights)` for every query, a few at a time to keep its scratch small."""
+        weigh, count = votes.weighting(self.weights), len(found.rows)
+        memory.require(
+            8 * count * width, f"{count:,} x {width:,} predictions", "predict in batches"
+        )
+        height = max(1, _VOTES_AT_ONCE // max(width, found.rows.shape[1]))
+        for first in range(0, count, height):
+            some = slice(first, first + height)
+            votes_cast = vote(found.rows[some], weigh(found.distances[some]))
+            if first == 0:
+                result = np.empty((count, *votes_cast.shape[1:]), votes_cast.dtype)
+            result[some] = votes_cast
+        return result
 
     def _fitting_targets(
         self, X: ArrayLike, y: ArrayLike
@@ -243,18 +261,19 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):
 
     def predict(self, X: ArrayLike | None) -> NDArray[Any]:
         """The winning labels. With None, those of the fitted points, each left out of its vote."""
-        rows, weights = self._weighted(X)
+        found = self._nearest(X)
         columns = [
-            classes[votes.winners(labels[rows], weights, len(classes))]
+            classes[self._voted(found, partial(votes.winners, labels, len(classes)))]
             for classes, labels in self._outputs()
         ]
         return np.column_stack(columns) if self.outputs_2d_ else columns[0]
 
     def predict_proba(self, X: ArrayLike | None) -> Reals | list[Reals]:
         """Each class's share of the vote, in the order of `classes_`: a list for many outputs."""
-        rows, weights = self._weighted(X)
+        found = self._nearest(X)
         shares = [
-            votes.shares(labels[rows], weights, len(classes)) for classes, labels in self._outputs()
+            self._voted(found, partial(votes.shares, labels, len(classes)), len(classes))
+            for classes, labels in self._outputs()
         ]
         return shares if self.outputs_2d_ else shares[0]
 
@@ -284,8 +303,8 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):
 
     def predict(self, X: ArrayLike | None) -> Reals:
         """The means. With None, those for the fitted points, each left out of its own."""
-        rows, weights = self._weighted(X)
-        return votes.means(self._targets, rows, weights)
+        found = self._nearest(X)
+        return self._voted(found, partial(votes.means, self._targets), self._targets[0].size)
 
 
 def _ragged(values: NDArray[Any], edges: Indices) -> NDArray[np.object_]:

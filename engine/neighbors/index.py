@@ -7,9 +7,11 @@ import numpy as np
 
 from ...kernels.neighbors import forms
 from ...kernels.neighbors.exact import Points
+from ...kernels.neighbors.shortlist import NO_ROW
 from ..driver import Driver
-from . import tree
+from . import duplicates, tree
 from .answers import Answers, Nearest, Question, Within
+from .candidates import changed_since_fit
 from .copies import Copier, copiers
 from .metrics import Metric
 from .points import refuse_vanishing, survey
@@ -19,27 +21,36 @@ from .scans import Scan
 class Index:
     """A ladder of ways to search. Each hands the queries that it serves badly to the next.
 
-    A search changes nothing here, so any number can run at once.
+    Any number of searches can run at once.
     """
 
     def __init__(self, references: Points, metric: Metric, driver: Driver) -> None:
         self.references, self.metric = references, metric
-        extent = survey("X", references, metric.name == "cosine", driver)
+        extent = survey("X", references, metric, driver)
         if metric.power == 2:
             refuse_vanishing("X", extent)
         chosen = filter(_worth_its_memory, copiers(references, metric, extent))
         scans = [Scan(references, metric, copier, driver) for copier in chosen]
         scans = [scan for scan in scans if not _lacks_bits(scan)]
-        for scan, fallback in itertools.pairwise(scans):
-            scan.fallback = fallback
+        exact = scans[0].ruler.exact  # such a scan gets past ties by itself
+        copies = duplicates.NONE if exact else duplicates.earlier_copies(references, driver)
+        for scan, fallback in itertools.zip_longest(scans, scans[1:]):
+            scan.fallback, scan.earlier_copies = fallback, copies
         self._ladder: list[tree.Tree | Scan] = [*scans]
-        if tree.suits(references, metric):
-            self._ladder.insert(0, tree.Tree(references, metric))
+        if metric.name in tree.METRICS and references.shape[1] <= tree.WIDEST:
+            self._ladder.insert(0, tree.Tree(scans[0]))
+        self._witnesses = self._some_rows()
+
+    def _some_rows(self) -> bytes:
+        """Enough to notice that the caller has rescaled or shuffled the array in place."""
+        return self.references[:: len(self.references) // 4 + 1].tobytes()
 
     def nearest(self, queries: Points | None, k: int, driver: Driver) -> Nearest:
         """The k nearest references of each query or, with None, of each reference but itself."""
         question = self._ask(queries, k, math.inf, driver)
         self._answer(question, answers := Nearest(question), driver)
+        if (answers.rows[:, -1] == NO_ROW).any():
+            raise changed_since_fit()
         return answers
 
     def within(self, queries: Points | None, radius: float, driver: Driver) -> Within:
@@ -50,9 +61,11 @@ class Index:
         return answers
 
     def _ask(self, queries: Points | None, k: int, radius: float, driver: Driver) -> Question:
+        if self._some_rows() != self._witnesses:
+            raise changed_since_fit()
         if queries is None:
             return Question(self.references, k, float(radius), themselves=True)
-        survey("X", queries, self.metric.name == "cosine", driver)
+        survey("X", queries, self.metric, driver)
         return Question(queries, k, float(radius), themselves=False)
 
     def _answer(self, question: Question, answers: Answers, driver: Driver) -> None:

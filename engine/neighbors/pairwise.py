@@ -56,7 +56,7 @@ def pairwise_distances(
 
     with Driver(threads_of_jobs(n_jobs) if threads is None else threads, progress) as driver:
         sides = {"X": left} if right is left else {"X": left, "Y": right}
-        extents = [survey(*side, chosen.name == "cosine", driver) for side in sides.items()]
+        extents = [survey(*side, chosen, driver) for side in sides.items()]
         extent = Extent(min(each.low for each in extents), max(each.high for each in extents))
         if chosen.power == 2:
             refuse_vanishing(" and ".join(sides), extent)
@@ -85,13 +85,10 @@ def _tabulate(left: Points, right: Points, copier: Copier, driver: Driver) -> Re
     mirrored = right is left and pair_seconds > _WORTH_MIRRORING
     tabulate, wide = tabulator(copier.form), copier.form.lanes[0]
     width = min(max(BLOCK_BYTES // copier.row_bytes // wide, 4), 32) * wide
+    width = min(width, copier.most_rows())
     threads = driver.threads_for(table.size * pair_seconds, table.size)
-    height = min(
-        max(2**24 // copier.row_bytes, STRIP),
-        4096,
-        math.ceil(len(left) / ((8 if mirrored else 2) * threads)),
-    )
-    height += -height % STRIP
+    height = min(4096, math.ceil(len(left) / ((8 if mirrored else 2) * threads)))
+    height = min(height + -height % STRIP, copier.most_rows())
     at_once = math.ceil(drivers.CALL_SECONDS / (STRIP * width * pair_seconds)) * STRIP
 
     def fill(rows: Span, columns: Span) -> Job:

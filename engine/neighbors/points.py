@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.neighbors.exact import Points
 from .. import checks
 from ..driver import Driver, Span
+from .metrics import Metric
 
 ARRAY_RULES: dict[str, Any] = {"ensure_all_finite": False}
 """For scikit-learn's `check_array`. `survey` finds bad values faster, and says where they are."""
@@ -16,6 +17,8 @@ ARRAY_RULES: dict[str, Any] = {"ensure_all_finite": False}
 LARGEST = 1e150
 """Past this, or below its reciprocal, squares leave the range of float64."""
 
+_SAMPLED_ROWS = 256
+_SAMPLED_VALUES = 2**18
 _SURVEYED_AT_ONCE = 2**17
 
 
@@ -43,19 +46,25 @@ def as_points(name: str, array: NDArray[Any]) -> Points:
     return checks.read_only(np.require(array, dtype, ["C", "A"]).view())
 
 
-def survey(name: str, points: Points, directions: bool, driver: Driver) -> Extent:
+def sample_of(points: Points) -> Points:
+    """Some evenly spaced rows."""
+    count = min(len(points), _SAMPLED_ROWS, max(8, _SAMPLED_VALUES // points.shape[1]))
+    return np.asarray(points[np.arange(count) * len(points) // count])
+
+
+def survey(name: str, points: Points, metric: Metric, driver: Driver) -> Extent:
     """The least and greatest value. Refuses values whose distances float64 cannot hold."""
-    extents = []
+    extents, largest = [], LARGEST if metric.power else float(np.finfo(float).max)
     height = max(1, _SURVEYED_AT_ONCE // points.shape[1])
 
     def look(span: Span) -> None:
         for first in range(span[0] * height, span[1] * height, height):
             rows = points[first : first + height]
             low, high = float(rows.min()), float(rows.max())
-            if not -LARGEST <= low <= high <= LARGEST:
-                row, column = checks.first_true(~(np.abs(rows, dtype=np.float64) <= LARGEST))
+            if not -largest <= low <= high <= largest:
+                row, column = checks.first_true(~(np.abs(rows, dtype=np.float64) <= largest))
                 raise _out_of_range(name, (first + row, column), rows[row, column])
-            if directions and points.dtype == np.float64:
+            if metric.name == "cosine" and points.dtype == np.float64:
                 _refuse_short_rows(name, rows, first)
             extents.append((low, high))
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from ...kernels.neighbors.encode import Codes
 from ...kernels.neighbors.exact import Points
-from ...kernels.neighbors.scan import scanner
+from ...kernels.neighbors.scan import Chunk, scanner
 from ...kernels.neighbors.tiles import STRIP
 from .. import driver as drivers
 from ..driver import Driver, Job, Span
+from . import duplicates
 from .answers import Answers, Indices, Nearest, Question, Within
 from .candidates import Candidates, list_length
 from .copies import Copier, rows_of
@@ -32,6 +33,7 @@ class Scan:
     def __init__(self, references: Points, metric: Metric, copier: Copier, driver: Driver) -> None:
         self.references, self.metric, self.copier = references, metric, copier
         self.fallback: Scan | None = None
+        self.earlier_copies = duplicates.NONE
         self.codes = self._copy_all(driver) if copier.compact else None
         exact = copier.ruler.tolerance == 0 if self.codes is None else not self.codes.errors.any()
         self.ruler, self._scan = copier.ruler._replace(exact=exact), scanner(copier.form)
@@ -53,14 +55,18 @@ class Scan:
         """The rough time that a block of queries takes for each reference."""
         return self.copier.seconds(queries) + (self.codes is None) * self.copier.copy_seconds
 
+    def query_seconds(self, queries: int) -> float:
+        """The rough time for each of so many queries."""
+        block = min(queries, _BLOCK_QUERIES)
+        return len(self.references) * self.seconds(block) / block + _QUERY_SECONDS
+
     def answer(
         self, question: Question, pending: Indices, answers: Answers, driver: Driver
     ) -> Indices:
         """Answer the pending queries. Returns those for which this scan is too coarse."""
-        total = len(self.references)
-        seconds = total * self.seconds(len(pending)) + len(pending) * _QUERY_SECONDS
+        seconds = len(pending) * self.query_seconds(len(pending))
         # A third, as each thread also has its own shortlists to set up and settle.
-        threads = driver.threads_for(seconds / 3, len(pending) * total)
+        threads = driver.threads_for(seconds / 3, len(pending) * len(self.references))
         blocks, parts = self._cut(question, pending, threads)
         dropped: list[Indices] = []
 
@@ -95,7 +101,9 @@ class Scan:
         if self.codes is not None:
             fitting = BLOCK_BYTES // self.copier.row_bytes // wide * wide
             least, largest = wide // 2, min(max(fitting, wide), _BLOCK_QUERIES)
-        largest = max(1, min(largest, _BLOCK_ENTRIES // list_length(question, total)))
+        largest = max(
+            1, min(largest, self.copier.most_rows(), _BLOCK_ENTRIES // list_length(question, total))
+        )
         count = max(math.ceil(len(pending) / largest), min(threads, len(pending) // least))
         if count > threads:
             count += -count % threads
@@ -122,15 +130,16 @@ class Scan:
             if isinstance(answers, Within):
                 answers.add(block, *found.take())
 
-        for first_row, codes, strips in self._passes(part, count):
+        for chunk, strips in self._passes(part, count):
             while len(strips):
                 batch = strips[:at_once]
                 allowed = allowance(seen + STRIP * len(batch))
                 taken, troubled = self._scan(
-                    queries, codes, first_row, batch, self.ruler, found.lists, allowed, sums
+                    queries, chunk, batch, self.ruler, found.lists, allowed, sums
                 )
-                strips, seen = strips[taken:], seen + STRIP * taken
-                yield taken * STRIP * count / len(self.references)
+                passed = taken * min(STRIP, len(chunk.codes.errors))
+                strips, seen = strips[taken:], seen + passed
+                yield passed * count / len(self.references)
                 if troubled:
                     yield from settle(to_the_end=False)
                     if len(found.dropped) == count:
@@ -138,19 +147,19 @@ class Scan:
         found.states["wasted"] = 0  # what is spent is no reason to start again now
         yield from settle(to_the_end=True)
 
-    def _passes(self, part: Span, queries: int) -> Iterator[tuple[int, Codes, Indices]]:
-        """The first row and the codes of a chunk, with some of its strips in ascending order."""
+    def _passes(self, part: Span, queries: int) -> Iterator[tuple[Chunk, Indices]]:
+        """A chunk of the references, with some of its strips in ascending order."""
         step = 16 if queries > 16 else 128  # few queries wait on memory, which dislikes jumps
         for first, codes in self._chunks(*part):
             for strips in _coarse_to_fine(math.ceil(len(codes.errors) / STRIP), step):
-                yield first, codes, strips
+                yield Chunk(codes, first, self.earlier_copies), strips
 
     def _chunks(self, start: int, end: int) -> Iterator[tuple[int, Codes]]:
         copier, kept = self.copier, self.codes
         if kept is not None and kept.values.dtype == copier.form.values:
             yield start, rows_of(kept, start, end)
             return
-        height = max(1, BLOCK_BYTES // copier.row_bytes // STRIP) * STRIP
+        height = min(max(1, BLOCK_BYTES // copier.row_bytes // STRIP) * STRIP, copier.most_rows())
         scratch = copier.blank(min(height, end - start))
         for chunk in np.concatenate(_coarse_to_fine(math.ceil((end - start) / height), 8)).tolist():
             first = start + chunk * height

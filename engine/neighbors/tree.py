@@ -1,6 +1,8 @@
 """Searching few dimensions with SciPy's k-d tree, which only proposes: the kernels decide."""
 
 import math
+import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,104 +12,165 @@ from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points, summing_order
 from ...kernels.neighbors.settle import measurer
 from .. import checks
-from ..driver import Driver, Span, in_background
+from .. import driver as drivers
+from ..driver import Driver, Job, in_background
 from .answers import Answers, Indices, Nearest, Question, Within
-from .metrics import Metric
+from .scans import Scan
 
 METRICS = "euclidean", "sqeuclidean", "manhattan"
+WIDEST = 13
 
-ROWS_PER_CANDIDATE = 100
-"""A scan covers about this many rows while the tree finds one candidate."""
+SHARE_OF_A_SCAN = 0.7
+"""Queries go on to the scan if the tree takes longer for them than this share of its time."""
 
-_UNSORTED_GAIN = 8
-"""How much faster the tree lists the rows within a radius than it ranks the nearest."""
+_BATCH = 2048
+_PROBES = 32
+_BUILD_SECONDS = 2.5e-7
+_CALL_OVERHEAD = 1e-4
+_PAIR_SECONDS = 1e-7
 
 
-def suits(references: Points, metric: Metric) -> bool:
-    """Whether a tree beats a scan. Its cost grows about twofold with each dimension."""
+def surely_pays(references: Points) -> bool:
+    """Whether a tree beats a scan even if the points fill all their dimensions."""
     count, width = references.shape
-    return metric.name in METRICS and width <= 8 and count >= max(2000, 3**width * 50)
+    return bool(width <= 8 and count >= max(2000, 50 * 3**width))
 
 
 class Tree:
-    def __init__(self, references: Points, metric: Metric) -> None:
-        self._tree = in_background(
-            lambda: cKDTree(references, balanced_tree=False, compact_nodes=False, copy_data=True)
-        )
-        self._references, self._metric = checks.read_only(self._tree.data.view()), metric
-        self._measure, self._most = measurer(metric.distance), len(references) / ROWS_PER_CANDIDATE
+    """A tree that may not pay is built only once scans have cost several times as much."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan, self._metric = scan, scan.metric
+        self._measure = measurer(scan.metric.distance)
+        self._scanned_seconds = 0.0
+        self._tree: Any = None
+        if surely_pays(scan.references):
+            self._build()
+
+    def _build(self) -> None:
+        """The tree holds nearby points together in memory. `_rows` gives their own indices."""
+
+        def build() -> tuple[Indices, Any]:
+            rows = _nearby_together(self._scan.references)
+            points = self._scan.references.take(rows, axis=0)
+            return rows, cKDTree(points, balanced_tree=False, compact_nodes=False)
+
+        self._rows, self._tree = in_background(build)
 
     def answer(
         self, question: Question, pending: Indices, answers: Answers, driver: Driver
     ) -> Indices:
-        """Answer the pending queries. Returns those with too many candidates for a tree."""
+        """Answer the pending queries. Returns those for which a scan is faster."""
+        total = len(self._scan.references)
+        if self._tree is None:
+            self._scanned_seconds += len(pending) * self._scan.query_seconds(len(pending))
+            if total < 10_000 or self._scanned_seconds < 4 * total * _BUILD_SECONDS:
+                return pending
+            self._build()
         pending = pending[_nearby_together(question.queries)]
         if isinstance(answers, Within):
-            return np.sort(self._within(question, pending, answers, driver))
-        count = question.k + question.themselves + 1
-        while len(pending) and count <= self._most:
-            pending = self._nearest(question, pending, count, answers, driver)
+            return np.sort(np.concatenate(self._within(question, pending, answers, driver)))
+        count, left = question.k + question.themselves + 1, []
+        while len(pending) and count <= total:
+            slow, pending = self._nearest(question, pending, count, answers, driver)
+            left.append(slow)
             count *= 4
-        return np.sort(pending)
+        return np.sort(np.concatenate([*left, pending]))
 
     def _nearest(
         self, question: Question, pending: Indices, count: int, answers: Nearest, driver: Driver
-    ) -> Indices:
+    ) -> tuple[Indices, Indices]:
         """Answer the queries whose `count` nearest in the tree reach clearly past the k-th."""
-        done = np.zeros(len(pending), bool)
 
-        def work(span: Span) -> None:
-            block = pending[slice(*span)]
-            points = _as_float64(question.queries[block])
-            rough, rows = map(np.asarray, self._tree.query(points, count, p=self._metric.power))
-            limit = _widened(rough[:, question.k + question.themselves - 1])
-            done[slice(*span)] = rough[:, -1] > limit
+        def probe(points: Reals) -> int:
+            self._tree.query(points, count, p=self._metric.power)
+            return count
+
+        def search(block: Indices, points: Reals) -> Indices:
+            rough, places = self._tree.query(points, count, p=self._metric.power)
             askers = np.repeat(np.arange(len(block)), count)
-            distances = self._measured(points, askers, rows.ravel()).reshape(rows.shape)
+            distances = self._measured(points, askers, places.ravel()).reshape(places.shape)
+            rows = self._rows[places]
             if question.themselves:
                 distances[rows == block[:, None]] = np.inf
-            answers.add(block, distances, rows)  # those not done are overwritten later
+            answers.add(block, distances, rows)  # for those with ties, only until they are done
+            tied = rough[:, -1] <= _widened(rough[:, question.k + question.themselves - 1])
+            return block[np.flatnonzero(tied)]
 
-        driver.begin("searching", len(pending), "queries")
-        driver.map(work, len(pending), self._seconds(count), len(pending))
-        return pending[~done]
+        return self._sweep(question, pending, probe, search, driver)
 
     def _within(
         self, question: Question, pending: Indices, answers: Within, driver: Driver
-    ) -> Indices:
+    ) -> tuple[Indices, Indices]:
         squared, p = self._metric.name == "sqeuclidean", self._metric.power
         reach = _widened(min(math.sqrt(question.radius) if squared else question.radius, 1e152))
-        sample = _as_float64(question.queries[pending[:: len(pending) // 32 + 1]])
-        usual = float(np.mean(self._tree.query_ball_point(sample, reach, p, return_length=True)))
-        if usual > self._most * _UNSORTED_GAIN:
-            return pending
 
-        def work(span: Span) -> None:
-            block = pending[slice(*span)]
-            points = _as_float64(question.queries[block])
-            pairs = cKDTree(points).sparse_distance_matrix(
-                self._tree, reach, p, output_type="ndarray"
-            )
-            askers, rows = pairs["i"].astype(np.int64), pairs["j"].astype(np.int64)
-            distances = self._measured(points, askers, rows)
+        def probe(points: Reals) -> int:
+            return int(self._tree.query_ball_point(points, reach, p, return_length=True).max())
+
+        def search(block: Indices, points: Reals) -> Indices:
+            asking = cKDTree(points)
+            pairs = asking.sparse_distance_matrix(self._tree, reach, p, output_type="ndarray")
+            askers, places = pairs["i"].astype(np.int64), pairs["j"].astype(np.int64)
+            distances, rows = self._measured(points, askers, places), self._rows[places]
             near = (distances <= question.radius) & ~(question.themselves & (rows == block[askers]))
             answers.add(block, askers[near], distances[near], rows[near])
+            return block[:0]
 
+        return self._sweep(question, pending, probe, search, driver)
+
+    def _sweep(
+        self,
+        question: Question,
+        pending: Indices,
+        probe: Callable[[Reals], int],
+        search: Callable[[Indices, Reals], Indices],
+        driver: Driver,
+    ) -> tuple[Indices, Indices]:
+        """Returns the queries that are too slow, and those that `search` hands back.
+
+        Among duplicates, or inside a hollow, a query can take a thousand times longer than usual.
+        So `probe`, which gives the most rows found, first times a few queries of each batch.
+        """
+        slow, unsure = [pending[:0]], [pending[:0]]
+        limit = SHARE_OF_A_SCAN * self._scan.query_seconds(len(pending))
+
+        def as_float64(block: Indices) -> Reals:
+            return checks.read_only(question.queries[block].astype(np.float64))
+
+        def timed(block: Indices) -> tuple[float, int]:
+            points = as_float64(block[:: max(len(block) // _PROBES, _PROBES)])
+            start, seconds, most = time.thread_time() + _CALL_OVERHEAD, 0.0, 0
+            for few in range(0, len(points), _PROBES // 4):  # even a probe can take long
+                most = max(most, probe(points[few : few + _PROBES // 4]))
+                seconds = max(time.thread_time() - start, 0) / len(points)
+                if seconds > 2 * limit:
+                    break
+            return seconds, most
+
+        def job(batch: Indices) -> Job:
+            seconds, most = timed(batch) if len(batch) > _PROBES // 4 else (0, 0)
+            if seconds > limit:
+                slow.append(batch)
+                return
+            size = math.ceil(drivers.CALL_SECONDS / (seconds + (most + 1) * _PAIR_SECONDS))
+            for first in range(0, len(batch), size):
+                block = batch[first : first + size]
+                unsure.append(search(block, as_float64(block)))
+                yield len(block)
+
+        if len(pending) > 4 * _BATCH and timed(pending)[0] > 2 * limit:
+            return pending, pending[:0]
+        threads = driver.threads_for(len(pending) * 1e-6, len(pending))
+        batches = np.array_split(pending, threads * math.ceil(len(pending) / (threads * _BATCH)))
         driver.begin("searching", len(pending), "queries")
-        driver.map(work, len(pending), self._seconds(usual / _UNSORTED_GAIN), len(pending))
-        return pending[:0]
+        driver.finish(map(job, batches), threads)
+        return np.concatenate(slow), np.concatenate(unsure)
 
-    def _measured(self, points: Points, askers: Indices, rows: Indices) -> Reals:
-        distances, order = np.empty(len(rows)), summing_order(points.shape[1])
-        self._measure(points, self._references, order, askers, rows, distances)
+    def _measured(self, points: Points, askers: Indices, places: Indices) -> Reals:
+        references, distances = checks.read_only(self._tree.data.view()), np.empty(len(places))
+        self._measure(points, references, summing_order(points.shape[1]), askers, places, distances)
         return distances
-
-    def _seconds(self, candidates: float) -> float:
-        return float(2e-8 * (candidates + 8) * 2 ** self._references.shape[1])
-
-
-def _as_float64(points: Points) -> Reals:
-    return checks.read_only(points.astype(np.float64))
 
 
 def _widened(distance: Any) -> Any:
@@ -116,13 +179,13 @@ def _widened(distance: Any) -> Any:
 
 
 def _nearby_together(points: Points) -> Indices:
-    """An order, cell by cell of a coarse grid, in which queries find the tree's nodes in cache."""
-    if len(points) < 1000:
+    """An order, cell by cell of a coarse grid, in which a search finds more in cache."""
+    if len(points) < _BATCH:
         return np.arange(len(points))
     axes = points[:, :3].T
-    side, cells = int(2 ** (16 / len(axes))), np.zeros(len(points), np.uint16)
+    side, cells = min(int(2 ** (16 / len(axes))), 2**15), np.zeros(len(points), np.uint16)
     for axis in axes:
-        low, high = np.quantile(axis[:: len(points) // 256].astype(np.float64), [0.01, 0.99])
+        low, high = np.sort(axis[:: len(points) // 256].astype(np.float64))[[2, -3]]
         cell = (np.clip(axis, low, high) - low) / ((high - low) or 1) * (side - 1)
-        cells = cells * np.uint16(side - (side == 2**16)) + cell.astype(np.uint16)
+        cells = cells * np.uint16(side) + cell.astype(np.uint16)
     return np.argsort(cells, kind="stable")

@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ...kernels.neighbors.encode import Reals
-from .. import checks, memory
+from .. import checks
 from .answers import Indices
 
 Weights: TypeAlias = str | Callable[[Reals], ArrayLike] | None
@@ -22,8 +22,9 @@ def weighting(weights: Weights) -> Callable[[Reals], Reals]:
     return _inverse
 
 
-def winners(labels: Indices, weights: Reals, classes: int) -> Indices:
+def winners(all_labels: Indices, classes: int, rows: Indices, weights: Reals) -> Indices:
     """The label of the nearest neighbour whose class has the most weight."""
+    labels = all_labels[rows]
     ballots = _ballots(labels, classes)
     if classes > 8 * labels.shape[1]:  # count only the classes that are present
         ballots = np.unique(ballots, return_inverse=True)[1]
@@ -31,14 +32,13 @@ def winners(labels: Indices, weights: Reals, classes: int) -> Indices:
     return np.take_along_axis(labels, support.argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
-def shares(labels: Indices, weights: Reals, classes: int) -> Reals:
-    size = len(labels) * classes
-    memory.require(8 * size, f"the probabilities of {classes:,} classes", "predict in batches")
+def shares(all_labels: Indices, classes: int, rows: Indices, weights: Reals) -> Reals:
+    labels, size = all_labels[rows], len(rows) * classes
     totals = np.asarray(np.bincount(_ballots(labels, classes), weights.ravel(), size), np.float64)
     totals = totals.reshape(-1, classes)
     totals /= totals.sum(axis=1, keepdims=True)
     # Where argmax would break a tie otherwise than the vote does, the winner gains the last bit.
-    won = winners(labels, weights, classes)
+    won = winners(all_labels, classes, rows, weights)
     tied = np.flatnonzero(totals.argmax(axis=1) != won)
     totals[tied, won[tied]] = np.nextafter(totals[tied, won[tied]], np.inf)
     return totals
@@ -63,9 +63,14 @@ def _inverse(distances: Reals) -> Reals:
 
 
 def _checked(values: ArrayLike, shape: tuple[int, ...]) -> Reals:
-    weights = checks.finite_array("weights(distances)", values)
+    weights = checks.numeric_array("weights(distances)", values).astype(np.float64)
     if weights.shape != shape:
         raise ValueError(f"weights(distances) must have the shape {shape}, not {weights.shape}")
-    if not (totals := weights.sum(axis=1)).all():
-        raise ValueError(f"the weights of query {checks.first_true(totals == 0)[0]} add up to zero")
+    # As with "distance", neighbours of infinite weight share the whole vote.
+    infinite = weights == np.inf
+    weights = np.where(infinite.any(axis=1, keepdims=True), infinite, weights)
+    if not np.isfinite(weights).all():
+        raise ValueError("weights(distances) holds NaN or -inf")
+    if not weights.sum(axis=1).all():
+        raise ValueError("weights(distances) add up to zero for some query")
     return weights

@@ -171,7 +171,8 @@ def _direct_interval(
     if ruler.squared:
         error = error * (square_root(scanned * (1 + ruler.tolerance)) * 2.0 + error)
     slack = scanned * ruler.tolerance + error
-    return _as_distances(scanned - slack, scanned + slack, slack != 0, ruler)
+    inexact = (scanned + error if ruler.tolerance else error) != 0  # the slack itself can underflow
+    return _as_distances(scanned - slack, scanned + slack, inexact, ruler)
 
 
 # A product gives the squared distance between the copies as |q|^2 + |r|^2 - 2 q.r, where

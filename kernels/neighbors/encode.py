@@ -111,7 +111,7 @@ def to_scaled_bytes(work: Reals, whole: bool, style: Style, codes: Codes, row: i
     peak, square = lane(greatest(peaks, 1), 0), total(squares)
     for at in range(0, len(work) * style.paired, STEP):
         peak = max(peak, lane(greatest(absolute(add_pairs(load(work, at, STEP)) + lean), 1), 0))
-    if square > _FAR:
+    if not square <= _FAR:
         return _blank(codes, row)
     if whole and peak < 128 and square < 2.0**31:
         for at in range(0, len(work), STEP):
@@ -158,7 +158,7 @@ def to_float32(work: Reals, whole: bool, style: Style, codes: Codes, row: int) -
         squares = multiply_add(values, values, squares)
         _put(codes.values, row, at, convert(values, np.float32))
     square = total(squares)
-    if square > _FAR:
+    if not square <= _FAR:
         return _blank(codes, row)
     if len(codes.scales):
         codes.scales[row], codes.squares[row] = 1, square

@@ -34,7 +34,9 @@ STEP = 8
 
 _LONGEST_RUN = 128
 _CANCELS_BELOW = 1e-3
-_PARALLEL_BELOW = 2.0**-98
+
+PARALLEL_BELOW = 2.0**-98
+"""A smaller cosine distance is only the rounding of the unit vectors."""
 
 
 class Finish(NamedTuple):
@@ -151,11 +153,12 @@ def cosine(left: Points, i: int, right: Points, j: int, order: NDArray[np.int64]
 
     There the same distance is taken as half the squared difference of the unit vectors.
     """
-    first, second = length(left, i, order), length(right, j, order)
-    if first == 0 or second == 0:
+    product = _products(left, i, right, j, order, None)
+    if product == 0:  # as with a row of zeros
         return 1.0
-    distance = 1 - _products(left, i, right, j, order, None) / (first * second)
+    first, second = length(left, i, order), length(right, j, order)
+    distance = 1 - product / (first * second)
     if distance >= _CANCELS_BELOW:
         return min(distance, 2.0)
     distance = _scaled_squares(left, i, right, j, order, (1 / first, 1 / second)) / 2
-    return distance if distance >= _PARALLEL_BELOW else 0.0
+    return distance if distance >= PARALLEL_BELOW else 0.0

@@ -34,6 +34,15 @@ OVERSHOOT = _BATCH + STRIP
 """How far a list can grow between becoming crowded and the end of the scan's call."""
 
 
+class Chunk(NamedTuple):
+    """The codes of the references from `first_row` on."""
+
+    codes: Codes
+    first_row: int
+    earlier_copies: NDArray[np.uint16]
+    """For all references, or empty. A row with more than k is among nobody's k nearest."""
+
+
 class _Hits(NamedTuple):
     """Pairs that have passed the test."""
 
@@ -50,8 +59,7 @@ def scanner(form: Form) -> Callable[..., tuple[int, bool]]:
 
     def scan(
         queries: Queries,
-        references: Codes,
-        first_row: int,
+        chunk: Chunk,
         strips: NDArray[np.int64],
         ruler: Ruler,
         lists: Shortlists,
@@ -67,6 +75,7 @@ def scanner(form: Form) -> Callable[..., tuple[int, bool]]:
             stack_array(_HITS, np.int64),
             stack_array(_HITS, np.float64),
         )
+        references, first_row, earlier_copies = chunk
         hurdles = stack_array(STRIP, np.float32)
         columns, count, troubled = len(queries.starts), ZERO, False
         for query in range(len(lists.states)):
@@ -75,6 +84,10 @@ def scanner(form: Form) -> Callable[..., tuple[int, bool]]:
             first, column = strips[turn] * STRIP, ZERO
             lines = min(STRIP, len(references.errors) - first)
             strip = first, lines, hurdles, prepare(references, first, lines, ruler, hurdles)
+            if len(earlier_copies) and lists.k:
+                for line in range(lines):
+                    if earlier_copies[first_row + first + line] > lists.k:
+                        hurdles[line] = np.inf
             while column < columns:
                 if columns - column >= wide:
                     count = sift_wide(queries, column, references, strip, sums, hits, count)

@@ -15,10 +15,11 @@ from ..lanes import (
     prefetch,
     square_root,
     store,
+    where,
 )
 from .bounds import Queries, square
 from .encode import Codes, Reals
-from .exact import Finish
+from .exact import PARALLEL_BELOW, Finish
 from .forms import Form
 from .tiles import STRIP, strip_summer
 
@@ -59,6 +60,7 @@ def tabulator(form: Form) -> Callable[..., None]:
                             part = square_root(part)
                         elif finish.divisor != 1:
                             part = part / finish.divisor
+                            part = where(part >= PARALLEL_BELOW, part, part * 0.0)
                         for ahead in range(0, narrow, 8):
                             prefetch(out, at + lanes + ahead)
                         if at + narrow <= count:

@@ -42,3 +42,11 @@ def test_a_rough_distance_is_never_too_large_and_usually_close(metric):
             assert not (np.isfinite(bounds) & (bounds > distances)).any()
             if name == "gaussian":
                 assert (bounds > 0.9999 * distances).all()
+
+
+@pytest.mark.parametrize(("metric", "path"), [("euclidean", 1), ("euclidean", 2), ("manhattan", 1)])
+def test_float32_roundings_that_all_widen_the_gap(metric, path, monkeypatch):
+    monkeypatch.setattr(copies, "_centred", lambda _, plain, extent: plain)
+    force_path(monkeypatch, metric, path)
+    query, point = (np.full((1, 300), 1 + share * 2.0**-23) for share in (0.499, 0.501))
+    assert_within(point, query, reference.pairwise(query, point, metric).item(), metric)

@@ -99,6 +99,15 @@ def test_distance_weights_survive_tiny_distances():
     assert model.predict([[0]]) == pytest.approx(1)
 
 
+def test_infinite_weights_take_the_whole_vote():
+    model = gl.KNeighborsRegressor(3, weights=lambda distances: np.where(distances, 1, np.inf))
+    assert model.fit([[0], [0], [1]], [2, 4, 9]).predict([[0], [5]]).tolist() == [3, 5]
+
+
+def test_hamming_takes_values_of_any_size():
+    assert_nearest(np.array([[1e300, 0], [-1e300, 1], [1e300, 1]]), None, 2, "hamming")
+
+
 def test_a_point_is_not_its_own_neighbour_but_its_copies_are():
     distances, rows = gl.NearestNeighbors(2).fit(np.ones((5, 2))).kneighbors()
     assert rows.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1], [0, 1]]
@@ -110,6 +119,8 @@ def test_cosine_of_zero_and_of_parallel_rows():
     distances, rows = gl.NearestNeighbors(metric="cosine").fit(points).kneighbors([[3, 9, 21]])
     assert rows.tolist() == [[1, 2, 4, 0, 3]]
     assert distances[0].tolist() == [0, 0, 0, 1, pytest.approx(2)]
+    table = gl.pairwise_distances([[3, 9, 21]], points, "cosine")
+    assert table[0].tolist() == [1, 0, 0, pytest.approx(2), 0]
 
 
 def test_cosine_of_a_tiny_angle_keeps_its_digits():
@@ -220,7 +231,7 @@ def test_bad_points_are_refused_and_the_last_fit_stays(points, error, message):
         (lambda m: m.kneighbors_graph(mode="weights"), ValueError, "mode"),
         (lambda m: m.radius_neighbors(X, -1), ValueError, "radius"),
         (lambda m: m.radius_neighbors(X, np.nan), ValueError, "radius"),
-        (lambda m: m.set_params(metric="chebyshev").fit(X), ValueError, "'euclidean' or"),
+        (lambda m: m.set_params(metric="chebyshev").fit(X), ValueError, "'euclidean', "),
         (lambda m: m.set_params(p=3).fit(X), ValueError, "p must be 1"),
         (lambda m: m.set_params(metric_params={"w": 1}).fit(X), ValueError, "'w'"),
         (lambda m: m.set_params(algorithm="hnsw").fit(X), ValueError, "algorithm"),
@@ -242,9 +253,20 @@ def test_bad_requests_name_their_cause(call, error, message):
         call(gl.NearestNeighbors().fit(X))
 
 
-def test_changing_the_fitted_array_is_noticed():
-    points = X.copy()
+@pytest.mark.parametrize(("name", "width"), [("gaussian", 3), ("gaussian", 10), ("pixels", 30)])
+def test_changing_the_fitted_array_is_noticed(name, width):
+    points, queries = make(name, 3000, 3, width)
     model = gl.NearestNeighbors().fit(points)
-    points *= 2
+    points[:, 1] += 1
     with pytest.raises(RuntimeError, match="changed"):
-        model.kneighbors(QUERIES)
+        model.kneighbors(queries)
+
+
+@pytest.mark.parametrize("width", [10, 30])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_spoiling_all_but_the_rows_that_are_watched_is_noticed(width, value):
+    points, queries = make("gaussian", 1000, 3, width)
+    model = gl.NearestNeighbors(10).fit(points)
+    points[np.arange(1000) % 251 > 0] = value
+    with pytest.raises(RuntimeError, match="changed"):
+        model.kneighbors_graph(queries)

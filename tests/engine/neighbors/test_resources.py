@@ -53,6 +53,44 @@ def test_working_memory_does_not_grow_with_the_queries():
     assert many - few < 100_000 * 64
 
 
+@pytest.mark.parametrize("metric", ["cosine", "hamming"])
+def test_large_images_are_never_all_held_in_float(metric):
+    images = make("pixels", 200, 1, 224 * 224 * 3)[0]
+    search = gl.NearestNeighbors(metric=metric, n_jobs=1).fit(images).kneighbors
+    for call in search, lambda: gl.pairwise_distances(images, metric=metric, threads=1):
+        assert peak_bytes(call) < 100e6  # they would take 240 MB in float64
+
+
+def test_voting_needs_little_more_than_the_neighbours():
+    points, queries = make("gaussian", 1000, 20_000, 16)
+    model = gl.KNeighborsClassifier(100, n_jobs=1).fit(points, np.arange(1000) % 3)
+    assert peak_bytes(lambda: model.predict(queries)) < 20_000 * 100 * 24
+
+
+def test_a_hot_spot_in_a_tree_is_refused_before_it_is_listed(monkeypatch):
+    monkeypatch.setattr(memory, "_available", lambda: 2**26)
+    points = np.random.default_rng(0).random((400_000, 2))
+    points[:6000] = 0.37 + points[:6000] * 1e-5
+    model = gl.NearestNeighbors(radius=1e-4, n_jobs=1).fit(points)
+
+    def refused():
+        with pytest.raises(MemoryError):
+            model.radius_neighbors()
+
+    assert peak_bytes(refused) < 2**27
+
+
+@pytest.mark.parametrize("width", [3, 10])
+def test_a_tree_serves_points_that_fill_few_dimensions(width, monkeypatch):
+    walk = np.cumsum(make("gaussian", 200_000, 1, width)[0], axis=0)
+    model = gl.NearestNeighbors().fit(walk)
+    monkeypatch.delattr(scans.Scan, "answer")
+    found = model.kneighbors(walk[::10])
+    np.testing.assert_array_equal(
+        [each[:3] for each in found], reference.nearest(walk[:30:10], walk, 5)
+    )
+
+
 def test_answers_too_large_for_memory_are_refused(monkeypatch):
     monkeypatch.setattr(memory, "_available", lambda: 2**27)
     model = gl.NearestNeighbors(9000, radius=np.inf).fit(make("gaussian", 10_000, 1, 16)[0])
@@ -64,19 +102,20 @@ def test_answers_too_large_for_memory_are_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "width", "spread", "last"),
     [
-        ("gaussian", 3, 0, None),
         ("gaussian", 32, 0, forms.byte_products),
         ("float32_shifted", 32, 0, forms.byte_products),
         ("one_outlier", 32, 0, forms.byte_products),
         ("tiny", 32, 0, forms.byte_products),
         ("whole_ties", 32, 0, forms.byte_products),
+        ("zero_rows", 64, 0, forms.byte_products),
+        ("exact_duplicates", 32, 0, forms.byte_products),
         ("gaussian", 32, 100, forms.float32_products),
         ("gaussian", 32, 1e4, forms.float32_squares),
         ("float64_shifted", 32, 1e9, forms.float64_squares),
     ],
 )
 def test_the_search_goes_no_further_than_the_data_needs(name, width, spread, last, monkeypatch):
-    used, answer = [None], scans.Scan.answer
+    used, answer = [], scans.Scan.answer
 
     def spy(scan, *arguments):
         used.append(scan.copier.form)
@@ -129,6 +168,11 @@ def test_searches_after_a_fork():
         np.testing.assert_array_equal(pool.map_async(_search, [model] * 2).get(60), [expected] * 2)
 
 
+def search_from_inside_a_sphere(points):
+    shell = points / np.linalg.norm(points, axis=1, keepdims=True)
+    gl.NearestNeighbors().fit(shell).kneighbors(shell / 100)
+
+
 @pytest.mark.parametrize(
     ("name", "size", "call"),
     [
@@ -137,11 +181,13 @@ def test_searches_after_a_fork():
         ("whole_ties", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X * 0).kneighbors(X)),
         ("gaussian", (500_000, 32), lambda X: gl.NearestNeighbors().fit(X).radius_neighbors()),
         ("gaussian", (400_000, 6), lambda X: gl.NearestNeighbors(20).fit(X).kneighbors()),
+        ("zero_rows", (1_000_000, 3), lambda X: gl.NearestNeighbors().fit(X).kneighbors()),
+        ("gaussian", (500_000, 3), search_from_inside_a_sphere),
         ("gaussian", (20_000_000, 2), lambda X: gl.NearestNeighbors().fit(X)),
         ("gaussian", (10_000, 3000), gl.pairwise_distances),
     ],
 )
 def test_ctrl_c_returns_within_half_a_second(name, size, call):
     points = make(name, size[0], 1, size[1])[0]
-    call(points[: 50_000 if size[1] < 10 else 3000 if size[1] < 100 else 40])  # compiles
+    call(points[: 10_000 if size[1] < 100 else 40])  # compiles
     assert_ctrl_c_is_prompt(lambda: call(points))

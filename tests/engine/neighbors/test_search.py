@@ -40,7 +40,7 @@ def searches(draw):
         case "themselves":
             queries = None
         case "far":
-            queries = queries + 10.0 ** draw(st.integers(1, 40))
+            queries = queries + np.float64(10.0 ** draw(st.integers(1, 40)))
         case "other":
             queries = make(draw(st.sampled_from(list(KINDS))), *sizes)[1]
     most = count - (queries is None)
@@ -76,6 +76,15 @@ def test_long_rows_are_summed_as_numpy_sums_them(metric, width):
 def test_a_few_queries_on_long_rows(metric, count):
     for name in KINDS:
         assert_nearest(*make(name, 700, count, 301), 3, metric)
+
+
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_a_tree_large_enough_to_reorder_its_points_and_queries(width):
+    for name in "gaussian", "decimal_ties", "wild_rows", "signed_bytes", "one_outlier":
+        references, queries = make(name, 5000, 20, width)
+        assert_nearest(references, queries, 4)
+        assert_within(references, queries, 0.2)
+    assert_nearest(make("gaussian", 2100, 1, width)[0], None, 3)
 
 
 def test_rows_too_long_for_int32_sums():
