@@ -21,6 +21,7 @@ from ..lanes import (
     minimum,
     multiply_add,
     square_root,
+    to_bits,
     where,
 )
 from .encode import Codes
@@ -251,6 +252,8 @@ def product_interval(
     right_square = right_scale * right_scale * _picked(right.squares, rows)
     between = left_square + right_square - scanned * left_scale * right_scale * 2.0
     error = left_error + right_error
+    if to_bits(error != 0) == 0:
+        return _as_distances(between, between, error != 0, ruler)
     rounding = where(error != 0, (left_square + right_square) * ruler.tolerance, error)
     # Each error can lie along the gap between the copies. But it is at right angles to its own
     # copy, so only the other copy's part of the gap counts. In many dimensions that is less.

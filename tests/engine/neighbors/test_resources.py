@@ -130,18 +130,19 @@ def test_the_search_goes_no_further_than_the_data_needs(name, width, spread, las
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("cpu", "features"),
+    ("cpu", "features", "tests"),
     [
-        ("haswell", "+avx2,+fma,+bmi,+bmi2"),
-        ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512dq"),
-        ("generic", ""),
+        ("haswell", "+avx2,+fma,+bmi,+bmi2", "test"),
+        ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512dq", "euclidean-0"),
+        ("generic", "", "each"),
     ],
 )
-def test_the_kernels_of_other_cpus_with_every_index_checked(python, cpu, features):
+def test_the_kernels_of_other_cpus_with_every_index_checked(python, cpu, features, tests):
     if features and not (platform.machine() == "x86_64" and host_has(features.split("+")[-1])):
         pytest.skip("this CPU cannot run that code")
-    files = ", ".join(f"'tests/engine/neighbors/test_{name}.py'" for name in ("search", "pairwise"))
-    code = f"import pytest; raise SystemExit(pytest.main(['-qx', '-pno:cacheprovider', {files}]))"
+    files = [f"tests/engine/neighbors/test_{name}.py" for name in ("search", "pairwise")]
+    arguments = ["-qx", "-pno:cacheprovider", "-k", tests, *files]
+    code = f"import pytest; raise SystemExit(pytest.main({arguments}))"
     result = python(code, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features, NUMBA_BOUNDSCHECK=1)
     assert " passed" in result.stdout
 

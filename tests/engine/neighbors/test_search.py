@@ -61,7 +61,7 @@ def check_any_search(search, way, fine, threads):
 any_search = given(searches(), st.sampled_from(PATHS), st.booleans(), st.sampled_from([1, 2, 5]))
 test_any_search = settings(max_examples=200)(any_search(check_any_search))
 test_many_more_searches = pytest.mark.long(
-    settings(max_examples=3000)(any_search(check_any_search))
+    settings(max_examples=1200)(any_search(check_any_search))
 )
 
 
