@@ -77,26 +77,26 @@ class Driver:
             last_row, last_step = min(row + height, rows), min(step + cells, steps)
             work((row, last_row), (step, last_step))
             if last_step < steps:
-                queue.append(job(row, last_step))  # at the back, so that all rows end together
+                queue.append((row, last_step))  # at the back, so that all rows end together
             yield progress * (last_row - row) * (last_step - step) / (rows * steps)
 
-        queue = deque(job(row, 0) for row in range(0, rows, height))
-        self._drain(queue, threads)
+        queue = deque((row, 0) for row in range(0, rows, height))
+        self._drain(lambda: job(*queue.popleft()), threads)
 
     def finish(self, jobs: Iterable[Job], threads: int) -> None:
         """Run independent jobs to their ends, one at a time on each thread."""
-        self._drain(deque(jobs), threads)
+        self._drain(deque(jobs).popleft, threads)
 
     def threads_for(self, seconds: float, pieces: int) -> int:
         """How many threads are worth starting for work that can be cut into so many pieces."""
         return max(1, min(self.threads, pieces, int(seconds / _WORTH_A_THREAD)))
 
-    def _drain(self, queue: deque[Job], threads: int) -> None:
+    def _drain(self, take: Callable[[], Job], threads: int) -> None:
         stop = threading.Event()
 
         def drain() -> None:
             try:
-                while not stop.is_set() and (job := _next_job(queue)):
+                while not stop.is_set() and (job := _next_job(take)):
                     for progress in job:
                         self._bar.advance(progress)
                         if stop.is_set():
@@ -137,9 +137,9 @@ def threads_of_jobs(n_jobs: int | None) -> int | None:
     return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
 
 
-def _next_job(queue: deque[Job]) -> Job | None:
+def _next_job(take: Callable[[], Job]) -> Job | None:
     try:
-        return queue.popleft()
+        return take()
     except IndexError:
         return None
 

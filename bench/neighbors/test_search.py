@@ -56,7 +56,11 @@ def test_search(benchmark, monkeypatch, name, contender):
     queries = queries_for(case, contender)
     with process_for(contender, monkeypatch) as process:
         blas = process.apply(contenders.prepare, (name, contender, queries))
-        rounds = 1 if contender == "NumPy" else 50 if case.queries <= 100 else 6
+        rounds = 1
+        if contender != "NumPy":
+            process.apply(contenders.call_prepared)  # compiles, and warms the caches
+            # A short call is repeated more, so that one burst of noise cannot cover all its rounds.
+            rounds = max(3, min(200, int(1.5 / process.apply(contenders.call_prepared)[0])))
         benchmark.pedantic(
             lambda: results.append(process.apply(contenders.call_prepared)), rounds=rounds
         )

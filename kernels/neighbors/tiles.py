@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import inlined, named
+from ..compiler import host_has, inlined, named
 from ..lanes import (
+    WIDE,
     from_bits,
     load,
     prefetch,
@@ -17,13 +18,10 @@ from ..lanes import (
     total,
     where,
 )
-from .forms import Form
+from .forms import Form, float32_products
 
 STRIP = 48
 """The references that a scan takes at once."""
-
-_TILE = 6
-"""The references whose sums are held in registers."""
 
 _AHEAD = 2048
 """Rows are prefetched at least this many values ahead: the CPU loses track of several at once."""
@@ -31,6 +29,9 @@ _AHEAD = 2048
 
 def strip_summer(form: Form, lanes: int) -> Callable[..., None]:
     step, group, line = form.step, form.group, form.group * lanes
+    # The references whose sums are held in registers. With 16 registers, six leave no spare ones,
+    # and only a plain multiply-add needs none.
+    tile = 6 if WIDE or host_has("neon") or form is float32_products else 4
 
     def sum_strip(
         values: NDArray[Any],
@@ -44,28 +45,30 @@ def strip_summer(form: Form, lanes: int) -> Callable[..., None]:
         """Fill `sums` (STRIP, lanes) for `count` rows of `values` and the panel at `column`."""
         depth = values.shape[1]
         last = (first + count - 1) * depth
-        for top in range(0, count, _TILE):
+        for top in range(0, count, tile):
             row0 = (first + top) * depth  # past the end, a tile repeats the last row
             row1, row2 = min(row0 + depth, last), min(row0 + 2 * depth, last)
             row3, row4 = min(row0 + 3 * depth, last), min(row0 + 4 * depth, last)
             row5 = min(row0 + 5 * depth, last)
-            coming = row0 + max(_TILE * depth, _AHEAD)
+            coming = row0 + max(tile * depth, _AHEAD)
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(starts, column, lanes)
             for at in range(0, depth, group):
-                prefetch(values, coming + at * _TILE)
+                prefetch(values, coming + at * tile)
                 queries = load(panels, column * depth + at * lanes, line)
                 sum0 = step(sum0, queries, repeat(load(values, row0 + at, group), line))
                 sum1 = step(sum1, queries, repeat(load(values, row1 + at, group), line))
                 sum2 = step(sum2, queries, repeat(load(values, row2 + at, group), line))
                 sum3 = step(sum3, queries, repeat(load(values, row3 + at, group), line))
-                sum4 = step(sum4, queries, repeat(load(values, row4 + at, group), line))
-                sum5 = step(sum5, queries, repeat(load(values, row5 + at, group), line))
+                if tile == 6:
+                    sum4 = step(sum4, queries, repeat(load(values, row4 + at, group), line))
+                    sum5 = step(sum5, queries, repeat(load(values, row5 + at, group), line))
             store(sums, top * lanes, sum0)
             store(sums, (top + 1) * lanes, sum1)
             store(sums, (top + 2) * lanes, sum2)
             store(sums, (top + 3) * lanes, sum3)
-            store(sums, (top + 4) * lanes, sum4)
-            store(sums, (top + 5) * lanes, sum5)
+            if tile == 6:
+                store(sums, (top + 4) * lanes, sum4)
+                store(sums, (top + 5) * lanes, sum5)
 
     return inlined(named(sum_strip, form, lanes))
 

@@ -1,5 +1,7 @@
+import gc
 import threading
 import time
+import weakref
 
 import pytest
 from hypothesis import given
@@ -35,6 +37,21 @@ def test_only_large_jobs_leave_the_calling_thread(seconds, expected):
         driver.map(work, 12, seconds)
     assert len(threads) == expected
     assert threading.get_ident() in threads
+
+
+def test_what_a_job_holds_is_freed_without_the_garbage_collector():
+    def work(rows, steps):
+        pass
+
+    alive = weakref.ref(work)
+    gc.disable()
+    try:
+        with Driver(2) as driver:
+            driver.run(work, 4, 4, 0.01)
+        del work
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_an_error_on_another_thread_stops_the_job_and_reaches_the_caller():
