@@ -1,7 +1,5 @@
 """The table of the neighbour benchmarks."""
 
-from collections import defaultdict
-
 from ..tables import against, figure, table
 from .cases import CASES
 from .contenders import PEERS
@@ -31,9 +29,7 @@ def row(case, results):
 
 
 def sections(benchmarks):
-    results = defaultdict(dict)
-    for info in (result["extra_info"] for result in benchmarks):
-        results[info["case"]][info["contender"]] = info
+    results = {each["extra_info"]["case"]: each["extra_info"]["results"] for each in benchmarks}
     head = ["case", "points", "queries", "Glauber", "fastest peer", "ratio", "target"]
     head += ["scikit-learn", "NumPy", "ratio on AVX2"]
     rows = (row(case, results[name]) for name, case in CASES.items() if name in results)

@@ -1,6 +1,9 @@
 """Time for each search on all cores, with each contender's answer checked in the same run."""
 
+import contextlib
 import os
+import time
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -11,6 +14,8 @@ from ..processes import process_for
 from . import contenders
 from .cases import CASES
 from .contenders import CHECKED_QUERIES, PEERS
+
+TURNS, TURN_SECONDS = 4, 0.3
 
 
 def entrants(case):
@@ -41,38 +46,43 @@ def queries_for(case, contender):
     )
 
 
-_right_answers = {}
+def start(name, contender):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        if "FAISS" in contender and host_has("avx512bw"):
+            monkeypatch.setenv("OPENBLAS_CORETYPE", "SkylakeX")  # its BLAS misjudges recent CPUs
+        process = process_for(contender, monkeypatch)
+    arguments = name, contender, queries_for(CASES[name], contender)
+    return process, process.apply_async(contenders.prepare, arguments)
 
 
-@pytest.mark.parametrize(
-    ("name", "contender"), [(name, who) for name, case in CASES.items() for who in entrants(case)]
-)
-def test_search(benchmark, monkeypatch, name, contender):
-    case, results = CASES[name], []
+@pytest.mark.parametrize("name", CASES)
+def test_search(benchmark, name):
+    case, calls = CASES[name], defaultdict(list)
     if case.needs_data and "GLAUBER_DATA" not in os.environ:
         pytest.skip("GLAUBER_DATA does not name the folder of public data")
-    if "FAISS" in contender and host_has("avx512bw"):
-        monkeypatch.setenv("OPENBLAS_CORETYPE", "SkylakeX")  # its BLAS does not know recent CPUs
-    queries = queries_for(case, contender)
-    with process_for(contender, monkeypatch) as process:
-        blas = process.apply(contenders.prepare, (name, contender, queries))
-        rounds = 1
-        if contender != "NumPy":
-            process.apply(contenders.call_prepared)  # compiles, and warms the caches
-            # A short call is repeated more, so that one burst of noise cannot cover all its rounds.
-            rounds = max(3, min(200, int(1.5 / process.apply(contenders.call_prepared)[0])))
-        benchmark.pedantic(
-            lambda: results.append(process.apply(contenders.call_prepared)), rounds=rounds
-        )
 
-    seconds, distances = min(results, key=lambda result: result[0])
-    right = _right_answers.setdefault(name, distances)
-    wrong = not np.allclose(distances, right, rtol=1e-3, atol=1e-3 * right.max())
-    seconds *= case.queries / queries
-    benchmark.extra_info.update(
-        case=name, contender=contender, seconds=seconds, blas=blas, wrong=wrong
-    )
-    if contender in PEERS:
-        assert case.peers_err or not wrong
-    else:
-        np.testing.assert_allclose(distances, right, rtol=1e-14 * (case.job == "pairwise"))
+    def take_turns():
+        """So that a noisy spell on the machine falls on all contenders alike."""
+        for contender, (process, _) in started.items():
+            end = time.monotonic() + TURN_SECONDS
+            while time.monotonic() < end and not (contender == "NumPy" and calls[contender]):
+                calls[contender].append(process.apply(contenders.call_prepared))
+
+    with contextlib.ExitStack() as stack:
+        started = {contender: start(name, contender) for contender in entrants(case)}
+        for process, _ in started.values():
+            stack.enter_context(process)
+        blas = {kernel for _, prepared in started.values() for kernel in prepared.get()}
+        benchmark.pedantic(take_turns, rounds=TURNS)
+
+    right, results = calls["NumPy"][0][1], {}
+    for contender, timings in calls.items():
+        seconds, distances = min(timings, key=lambda timing: timing[0])
+        wrong = not np.allclose(distances, right, rtol=1e-3, atol=1e-3 * right.max())
+        seconds *= case.queries / queries_for(case, contender)
+        results[contender] = {"seconds": seconds, "wrong": wrong}
+        if contender in PEERS:
+            assert case.peers_err or not wrong, contender
+        else:
+            np.testing.assert_allclose(distances, right, rtol=1e-14 * (case.job == "pairwise"))
+    benchmark.extra_info.update(case=name, results=results, blas=sorted(blas))
