@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from .learning import report as learning
 from .neighbors import report as neighbors
 from .sampling import report as sampling
 from .tables import DOCS, setting
@@ -12,7 +13,11 @@ from .tables import DOCS, setting
 
 def main(path):
     run, page = json.loads(Path(path).read_text()), DOCS / "performance.md"
-    for name, subject in {"sampling": sampling, "neighbors": neighbors}.items():
+    for name, subject in {
+        "sampling": sampling,
+        "neighbors": neighbors,
+        "learning": learning,
+    }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
             machine = setting(run["machine_info"], subject.PACKAGES, results)
             text = "\n\n".join([machine, *subject.sections(results)])

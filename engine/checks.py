@@ -3,13 +3,14 @@
 import math
 import numbers
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
+Number = TypeVar("Number", int, float)
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
@@ -31,6 +32,29 @@ def real(name: str, value: object) -> float:
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")
     return float(value)
+
+
+def positive(name: str, value: object, or_zero: bool = False) -> float:
+    if (number := real(name, value)) < 0 or (number == 0 and not or_zero):
+        raise ValueError(f"{name} must be {'at least' if or_zero else 'above'} 0, not {value}")
+    return number
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def unless_auto(
+    check: Callable[..., Number], name: str, value: object, *rules: Any
+) -> Number | None:
+    """None for "auto", and otherwise the checked number."""
+    if not isinstance(value, str):
+        return check(name, value, *rules)
+    if value != "auto":
+        raise ValueError(f"{name} must be a number or 'auto', not {value!r}")
+    return None
 
 
 def beta(value: object) -> float:

@@ -7,11 +7,18 @@ if TYPE_CHECKING:
 
 
 class ConvergenceError(RuntimeError):
-    """An automatic setting could not reach a right answer.
+    """An automatic setting could not reach a right answer, or weights diverged.
 
-    `run` holds the draws that were made all the same, for inspection.
+    From `sample`, `run` holds the draws that were made all the same, for inspection.
     """
 
     def __init__(self, message: str, run: "Run | None" = None) -> None:
         super().__init__(message)
         self.run = run
+
+
+def diverged(rate: float, stable: float) -> ConvergenceError:
+    return ConvergenceError(
+        f"the weights diverged at a learning rate of {rate:.3g}, and were left as they were. On "
+        f"these samples {stable:.2g} is stable, and 'auto' needs no tuning"
+    )

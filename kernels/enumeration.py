@@ -5,32 +5,14 @@ is the sum of three small tables. Every first and second moment follows from the
 tables of summed weights.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import inlined, kernel
-from .lanes import (
-    LANES,
-    Vector,
-    lane,
-    load,
-    minimum,
-    multiply_add,
-    splat,
-    store,
-    total,
-    view,
-    where,
-)
-
-_LOG2_E = 1 / math.log(2)
-_LOG_2 = math.log(2)
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a float's low bits
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_UNDERFLOW = 700.0
+from .elementary import exp_minus
+from .lanes import LANES, Vector, lane, load, minimum, multiply_add, splat, store, total
 
 
 class Tables(NamedTuple):
@@ -39,18 +21,6 @@ class Tables(NamedTuple):
     high_middle: NDArray[np.float64]
     high_low: NDArray[np.float64]
     middle_low: NDArray[np.float64]
-
-
-@inlined
-def _exp_minus(x: Vector) -> Vector:
-    """exp(-x) for x >= 0, to a few units in the last place. It is 0 from x = 700 on."""
-    rounded = multiply_add(x, -_LOG2_E, _ROUNDER)
-    rest = multiply_add(_ROUNDER - rounded, _LOG_2, 0.0 - x)
-    series = splat(_TAYLOR[0], LANES)
-    for k in range(1, len(_TAYLOR)):
-        series = multiply_add(series, rest, _TAYLOR[k])
-    power = view(view(series, np.int64) + (view(rounded, np.int64) << 52), np.float64)
-    return where(x >= _UNDERFLOW, 0.0, power)
 
 
 @inlined
@@ -83,7 +53,7 @@ def sum_weights(energies: Tables, lowest: float, beta: float, weights: Tables) -
             row = splat(0.0, LANES)
             for low in range(0, by_high.size, LANES):
                 above = _energies(energies, high, middle, low) - lowest
-                weight = _exp_minus(above * beta)
+                weight = exp_minus(above * beta)
                 row += weight
                 weighted = multiply_add(weight, above, weighted)
                 store(by_high, low, load(by_high, low, LANES) + weight)

@@ -23,12 +23,12 @@ Vector: TypeAlias = Any
 """A vector in a kernel's annotations. Numba infers its real type."""
 
 
-def _of_length(dtype: Any, count: Any) -> VectorType | None:
+def of_length(dtype: Any, count: Any) -> VectorType | None:
     # None makes Numba try again with the argument as a literal.
     return VectorType(dtype, count.literal_value) if hasattr(count, "literal_value") else None
 
 
-@operation(lambda array, index, count: _of_length(array.dtype, count))
+@operation(lambda array, index, count: of_length(array.dtype, count))
 def load(code: Emitter, array: Any, index: Any, count: Any) -> Any:
     """`count` values of a contiguous array, from a flat index."""
     address = code.address(array, code.scalar(1, index, types.intp), code.result)
@@ -62,16 +62,14 @@ def look_up(code: Emitter, table: Any, indices: Any) -> Any:
     return code.call("llvm.x86.avx512.permvar.hi.512", values.type, values, indices)
 
 
-@operation(lambda value, count: _of_length(types.unliteral(value), count))
+@operation(lambda value, count: of_length(types.unliteral(value), count))
 def splat(code: Emitter, value: Any, count: Any) -> Any:
     """A vector of `count` copies of a scalar."""
     return code.spread(0, value, code.result)
 
 
 @operation(
-    lambda count, dtype: (
-        types.Array(dtype.dtype, 1, "C") if _of_length(dtype.dtype, count) else None
-    )
+    lambda count, dtype: types.Array(dtype.dtype, 1, "C") if of_length(dtype.dtype, count) else None
 )
 def stack_array(code: Emitter, count: Any, dtype: Any) -> Any:
     """Uninitialised scratch that lasts until the calling function returns."""
@@ -93,13 +91,13 @@ def lane(code: Emitter, vector: Any, index: Any) -> Any:
     return code.builder.extract_element(vector, index)
 
 
-def _fold(code: Emitter, vector: Any, combine: Callable[[Any, Any], Any], count: int = 1) -> Any:
+def fold(code: Emitter, vector: Any, combine: Callable[[Any, Any], Any], count: int = 1) -> Any:
     while (half := vector.type.count // 2) >= count:
         vector = combine(code.pick(vector, range(half)), code.pick(vector, range(half, 2 * half)))
     return vector
 
 
-def _larger(code: Emitter, left: Any, right: Any) -> Any:
+def larger(code: Emitter, left: Any, right: Any) -> Any:
     return code.builder.select(code.compare(">", code.types[0], left, right), left, right)
 
 
@@ -107,13 +105,13 @@ def _larger(code: Emitter, left: Any, right: Any) -> Any:
 def total(code: Emitter, vector: Any) -> Any:
     """The sum of the lanes, added in the same order on every CPU."""
     add = code.builder.fadd if code.types[0].is_float else code.builder.add
-    return code.builder.extract_element(_fold(code, vector, add), I32(0))
+    return code.builder.extract_element(fold(code, vector, add), I32(0))
 
 
-@operation(lambda vector, count: _of_length(vector.dtype, count))
+@operation(lambda vector, count: of_length(vector.dtype, count))
 def greatest(code: Emitter, vector: Any, count: Any) -> Any:
     """The vector folded to `count` lanes, each the largest of those that fall on it."""
-    return _fold(code, vector, functools.partial(_larger, code), code.result.count)
+    return fold(code, vector, functools.partial(larger, code), code.result.count)
 
 
 @operation(lambda vector: VectorType(vector.dtype, vector.count // 2))
@@ -141,16 +139,6 @@ def convert(code: Emitter, vector: Any, dtype: Any) -> Any:
     else:
         cast = "trunc" if result.bits < source.bits else "sext" if source.is_signed else "zext"
     return getattr(code.builder, cast)(vector, result.llvm)
-
-
-@operation(lambda group, count: _of_length(group.dtype, count))
-def repeat(code: Emitter, group: Any, count: Any) -> Any:
-    """A short vector, over and over until it fills `count` lanes."""
-    word = ir.VectorType(ir.IntType(code.types[0].bits * code.types[0].count), 1)
-    words = code.pick(
-        code.builder.bitcast(group, word), [0] * (code.result.count // group.type.count)
-    )
-    return code.builder.bitcast(words, code.result.llvm)
 
 
 def _on_reals(name: str) -> Callable[..., Any]:
@@ -196,7 +184,7 @@ def minimum(code: Emitter, vector: Any, bound: Any) -> Any:
 
 @operation(lambda vector, bound: vector)
 def maximum(code: Emitter, vector: Any, bound: Any) -> Any:
-    return _larger(code, vector, code.spread(1, bound, code.result))
+    return larger(code, vector, code.spread(1, bound, code.result))
 
 
 @operation(lambda vector, factor, term: vector)
@@ -230,7 +218,7 @@ def to_bits(code: Emitter, mask: Any) -> Any:
     return code.builder.zext(bits, ir.IntType(code.result.bitwidth))
 
 
-@operation(lambda word, count: _of_length(types.boolean, count))
+@operation(lambda word, count: of_length(types.boolean, count))
 def from_bits(code: Emitter, word: Any, count: Any) -> Any:
     """The mask of `count` lanes whose lane k is bit k of the word."""
     count = code.result.count
@@ -249,13 +237,21 @@ def lowest_bit(code: Emitter, word: Any) -> Any:
     return code.builder.trunc(code.builder.cttz(word, cgutils.true_bit), I32)
 
 
-@operation(lambda array, index: types.none)
-def prefetch(code: Emitter, array: Any, index: Any) -> None:
-    """Start to fetch the cache line at a flat index, which may lie outside the array."""
-    data = code.context.make_array(code.types[0])(code.context, code.builder, array).data
-    address = code.builder.gep(data, [code.scalar(1, index, types.intp)])
-    address = code.builder.bitcast(address, cgutils.voidptr_t)
-    code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+def _prefetch_to(locality: int) -> Callable[..., Any]:
+    def emit(code: Emitter, array: Any, index: Any) -> None:
+        data = code.context.make_array(code.types[0])(code.context, code.builder, array).data
+        address = code.builder.gep(data, [code.scalar(1, index, types.intp)])
+        address = code.builder.bitcast(address, cgutils.voidptr_t)
+        code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(locality), I32(1))
+
+    return operation(lambda array, index: types.none)(emit)
+
+
+prefetch = _prefetch_to(3)
+"""Start to fetch the cache line at a flat index, which may lie outside the array."""
+
+prefetch_far = _prefetch_to(1)
+"""`prefetch` to the outer caches only, which can have more lines under way."""
 
 
 @operation(lambda condition: types.boolean)

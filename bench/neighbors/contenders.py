@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 
-from ..processes import blas_kernels
 from .cases import CASES
 
 
@@ -126,12 +125,22 @@ PEERS = {
 CONTENDERS = {"NumPy": numpy, "Glauber": glauber, "AVX2": glauber, **PEERS}
 CHECKED_QUERIES = 4
 
-_prepared = []
+
+def queries_for(case, contender):
+    """The slow ones take one query after another, so they get a share, and their time is scaled."""
+    if contender == "NumPy":
+        return min(case.queries, CHECKED_QUERIES)
+    no_blas = contender == "scikit-learn" and case.metric in ("manhattan", "hamming")
+    return (
+        case.queries // 10
+        if no_blas or (contender, case.job) == ("SciPy", "pairwise")
+        else case.queries
+    )
 
 
-def prepare(case_name, contender, queries):
-    """Returns which BLAS kernels are loaded."""
+def prepare(case_name, contender):
     case = CASES[case_name]
+    queries = queries_for(case, contender)
     convert, fit, search = CONTENDERS[contender](case)
     points, asked = case.data()
     points, asked = convert(points), convert(asked[:queries])
@@ -141,11 +150,7 @@ def prepare(case_name, contender, queries):
         start = time.perf_counter()
         distances = search(fit(points) if case.job == "fit and search" else fitted, asked)
         seconds, checked = time.perf_counter() - start, distances[:CHECKED_QUERIES].copy()
+        seconds *= case.queries / queries
         return seconds, _from_faiss(case, checked) if "FAISS" in contender else checked
 
-    _prepared.append(call)
-    return blas_kernels()
-
-
-def call_prepared():
-    return _prepared[-1]()
+    return call

@@ -12,26 +12,25 @@ import numpy as np
 import scipy.sparse
 import sklearn
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
 from .. import checks, memory
-from ..driver import Driver, threads_of_jobs
+from ..estimator import Estimator
 from . import votes
 from .answers import Indices, Nearest, Within
 from .index import Index
 from .metrics import Metric, metric_named
 from .points import ARRAY_RULES, as_points, refuse_sparse_or_masked
 
-PICKLE_FORMAT = 1
 _VOTES_AT_ONCE = 2**17
 
 
 @dataclass(repr=False, eq=False)
-class _Neighbors(MultiOutputMixin, BaseEstimator):
+class _Neighbors(MultiOutputMixin, Estimator):
     n_neighbors: int = 5
     _: KW_ONLY
     algorithm: str = "auto"
@@ -67,8 +66,7 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
     @contextlib.contextmanager
     def _fitting(self, X: ArrayLike, y: Any = "no_validation", **rules: Any) -> Iterator[Any]:
         """Checks the input and gives `y`, then indexes `X`. A failure leaves the last fit whole."""
-        before = dict(vars(self))
-        try:
+        with self._all_or_nothing():
             metric = self._checked_metric()
             refuse_sparse_or_masked("X", X)
             checked = validate_data(self, X, y, **ARRAY_RULES, **rules)
@@ -77,9 +75,6 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
             self.effective_metric_, self.n_samples_fit_ = metric.name, len(points)
             self.effective_metric_params_: dict[str, Any] = {}
             self._build(points)
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _checked_metric(self) -> Metric:
         if self.n_neighbors is not None:
@@ -101,20 +96,11 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
                 as_points("X", points), metric_named(self.effective_metric_), driver
             )
 
-    def _driver(self) -> Driver:
-        return Driver(threads_of_jobs(self.n_jobs), self.progress)
-
     def _queries(self, X: Any) -> Points | None:
         check_is_fitted(self, "_index")
         if X is None:
             return None
-        # scikit-learn's checks take longer than a small search, so a plain match goes past them.
-        plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.size > 0
-        if (
-            plain
-            and X.shape[1:] == (self.n_features_in_,)
-            and "feature_names_in_" not in vars(self)
-        ):
+        if self._is_plain(X):
             return as_points("X", X)
         refuse_sparse_or_masked("X", X)
         return as_points("X", validate_data(self, X, reset=False, **ARRAY_RULES))
@@ -142,17 +128,15 @@ class _Neighbors(MultiOutputMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The index suits only this CPU and this release, so a pickle holds just the points."""
-        state: dict[str, Any] = dict(vars(self), _format=PICKLE_FORMAT)
+        state = super().__getstate__()
         if "_index" in state:
             state["_points"] = state.pop("_index").references
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["_format"] > PICKLE_FORMAT:
-            raise ValueError("this estimator was pickled by a later Glauber: upgrade to load it")
-        self.__dict__ = {key: state[key] for key in state.keys() - {"_format", "_points"}}
+        super().__setstate__(state)
         if "_points" in state:
-            self._build(state["_points"])
+            self._build(vars(self).pop("_points"))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -163,7 +147,7 @@ class NearestNeighbors(_Neighbors):
     `p` 1 or 2. `n_jobs=None` uses every core. `algorithm` and `leaf_size` have no effect.
     """
 
-    __module__ = "glauber"  # so that pickles name the public class, and this file can move
+    __module__ = "glauber"
 
     radius: float = 1.0
 

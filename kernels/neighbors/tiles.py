@@ -12,12 +12,12 @@ from ..lanes import (
     from_bits,
     load,
     prefetch,
-    repeat,
     splat,
     store,
     total,
     where,
 )
+from ..shuffles import repeat
 from .forms import Form, float32_products
 
 STRIP = 48

@@ -1,0 +1,1 @@
+"""Supervised learners: the delta rule, linear classifiers and a small network."""

@@ -1,0 +1,127 @@
+"""What the classifiers share: labels, class weights, and streams."""
+
+from typing import Any
+
+import numpy as np
+import scipy.special
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from ...kernels.learning.arrays import Reals, Targets
+from .. import checks
+from .course import Course, Past
+from .layers import Weights
+from .learner import Learner, sample_weights
+from .samples import NO_VALUES, Samples, frozen
+
+
+class Classifier(ClassifierMixin, Learner):
+    """Two classes share one output, which is positive for the second. More have one each."""
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest score."""
+        scores = self._outputs(X)
+        chosen = (
+            (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        )
+        return np.asarray(self.classes_[chosen])
+
+    def _outputs(self, X: ArrayLike) -> Reals:
+        return self._scores(X)
+
+    @property
+    def _goals(self) -> NDArray[np.int64]:
+        return np.arange(len(self.classes_))[len(self.classes_) == 2 :]
+
+    def _samples(
+        self, X: Any, y: Any, sample_weight: Any = None, reset: bool = True, classes: Any = None
+    ) -> Samples:
+        """With `reset`, the classes are those given or else those in `y`, and all starts afresh."""
+        X = self._table(X, reset)
+        y = self._column(y, X.shape[0])
+        if y.ndim != 1:
+            y = column_or_1d(y, warn=True)
+        if reset:
+            self.classes_ = _classes_in(y if classes is None else column_or_1d(classes))
+            self._stream, self._past = None, Past()
+        labels, weights = _numbered(y, self.classes_), sample_weights(sample_weight, len(y))
+        if (wanted := getattr(self, "class_weight", None)) is not None:
+            if wanted == "balanced" and (classes is not None or not reset):
+                raise ValueError(
+                    "class_weight='balanced' needs all samples at once: give partial_fit a dict"
+                )
+            given = {"sample_weight": weights} if len(weights) else {}
+            factors = compute_class_weight(
+                wanted,
+                classes=self.classes_,
+                y=self.classes_ if wanted != "balanced" else y,
+                **given if wanted == "balanced" else {},
+            )
+            weights = sample_weights(factors[labels] * (weights if len(weights) else 1), len(y))
+        samples = Samples(X, Targets(NO_VALUES, labels, weights))
+        if reset:
+            self._start(samples)
+        return samples
+
+    def _start(self, samples: Samples) -> None:
+        self._keep(Weights.zeros(len(self._goals), samples.width))
+
+    def _learn_more(self, X: Any, y: Any, classes: Any, sample_weight: Any = None) -> Course:
+        if not self.__sklearn_is_fitted__():
+            if classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit")
+            with self._all_or_nothing():
+                return self._carry_on(self._samples(X, y, sample_weight, True, classes))
+        if classes is not None and set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
+            raise ValueError(
+                f"classes={classes!r} is not the same as on the first call: {self.classes_!r}"
+            )
+        return self._carry_on(self._samples(X, y, sample_weight, reset=False))
+
+
+class LinearScores(Classifier):
+    def decision_function(self, X: ArrayLike) -> Reals:
+        """The scores, in the order of `classes_`. With two classes, only that of the second."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
+    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < 2**16:  # counting beats sorting
+        classes = np.flatnonzero(np.bincount(y.astype(np.intp, copy=False))).astype(y.dtype)
+    else:
+        if y.dtype.kind == "f":
+            checks.finite_array("y", y)
+        check_classification_targets(y)
+        classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError(
+            f"a classifier needs at least 2 classes, but there is only 1 class: {classes.tolist()}"
+        )
+    return classes
+
+
+def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int32]:
+    """Each label's place among the classes."""
+    if len(y) == 1 and (label := y.item()) in (known := classes.tolist()):
+        return frozen(np.array([known.index(label)], np.int32))
+    if y.dtype.kind in "iu" and np.array_equal(classes, range(len(classes))):
+        places, unknown = y, (y < 0) | (y >= len(classes))
+    else:
+        places = (y == classes[1]) if len(classes) == 2 else np.searchsorted(classes[:-1], y)
+        unknown = classes.take(places) != y
+    if unknown.any():
+        raise ValueError(
+            f"y holds {y[unknown][:1].tolist()[0]!r}, which is not among the classes {classes.tolist()}"
+        )
+    return frozen(places.astype(np.int32))
+
+
+def softmax(scores: Reals) -> Reals:
+    """Probabilities, from one score for each class or from the second's of two."""
+    if scores.shape[1] == 1:
+        return np.asarray(scipy.special.expit(scores * [-1, 1]))
+    return np.asarray(scipy.special.softmax(scores, axis=1))

@@ -1,0 +1,75 @@
+"""Linear weights: as users see them, and as the kernels hold them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.learning.arrays import BIAS, BLOCK, PADDING, TILE, Layer, Reals
+from ...kernels.learning.batch import scorer
+from .. import memory
+from ..driver import Driver
+from .pieces import Pieces
+from .samples import Samples, too_large
+
+
+class Weights(NamedTuple):
+    coef: Reals  # (outputs, inputs)
+    intercept: Reals
+
+    @classmethod
+    def zeros(cls, outputs: int, inputs: int) -> "Weights":
+        memory.require(40 * outputs * inputs, f"{outputs:,} x {inputs:,} weights", "use fewer")
+        return cls(np.zeros((outputs, inputs)), np.zeros(outputs))
+
+
+def new_layer(samples: Samples, goals: NDArray[np.int64], real: type[Any], multiple: int) -> Layer:
+    """Zero weights on raw rows. The last output is repeated up to a `multiple` of outputs."""
+    outputs = -(-len(goals) // multiple) * multiple
+    # An odd number of cache lines keeps the outputs' weights out of each other's cache sets.
+    inputs = (-(-samples.width // PADDING) | 1) * PADDING
+    if samples.sparse:
+        weights = memory.aligned_zeros((inputs, outputs), real).T
+    else:
+        weights = memory.aligned_zeros((outputs, inputs), real)
+    scale, shift = memory.aligned_zeros((2, inputs), real)
+    scale[: samples.width] = 1
+    goals = goals[np.minimum(np.arange(outputs), len(goals) - 1)]
+    return Layer(weights, own_lines((3, outputs)), goals, scale, shift, np.zeros(4))
+
+
+def own_lines(shape: tuple[int, int]) -> Reals:
+    """Zeros that share no cache line with what another thread writes."""
+    size = shape[0] * shape[1]
+    return np.zeros(size + 32)[16 : 16 + size].reshape(shape)
+
+
+def batch_layer(samples: Samples, goals: NDArray[np.int64]) -> Layer:
+    return new_layer(samples, goals, np.float64, 1 if len(goals) == 1 else TILE)
+
+
+def put(weights: Weights, layer: Layer) -> None:
+    """Write to a layer that sees raw rows."""
+    outputs, inputs = weights.coef.shape
+    layer.weights[:outputs, :inputs], layer.state[BIAS, :outputs] = weights
+
+
+def scores_of(samples: Samples, weights: Weights, driver: Driver) -> Reals:
+    """(samples, outputs), in float64 whatever the type of the rows."""
+    outputs = len(weights.coef)
+    memory.require(
+        8 * samples.count * outputs, f"{samples.count:,} x {outputs:,} scores", "predict in batches"
+    )
+    scores, layer = np.empty((samples.count, outputs)), batch_layer(samples, np.arange(outputs))
+    score = scorer(samples.form(outputs, per_sample=False))
+    put(weights, layer)
+
+    def work(_: int, which: slice, part: Samples) -> None:
+        padded = np.empty((part.count + BLOCK, len(layer.goals)))
+        score(part.rows, part.count, part.lead, layer, padded)
+        scores[which] = padded[: part.count, :outputs]
+        if not np.isfinite(scores[which]).all():
+            raise too_large(samples)
+
+    Pieces(samples, outputs, driver).visit(work)
+    return scores

@@ -1,0 +1,76 @@
+"""Runs the network's kernel: a trainer whose layer has more layers above it."""
+
+import functools
+import math
+
+import numpy as np
+
+from ...kernels.learning.arrays import BLOCK, TILE
+from ...kernels.learning.network import ACTIVATIONS, UNITS, Upper, network_learner
+from .. import memory
+from ..driver import CALL_SECONDS
+from .course import BLOWN_UP, Course
+from .layers import Weights, new_layer
+from .samples import Samples
+from .trainer import Group, Outcome, Stretch, Trainer
+
+_RATE = 0.1  # the most, for any layer: damping keeps it below 2 / |x|^2
+
+
+class _NetworkGroup(Group):
+    upper: Upper
+
+    def shrink(self, samples: Samples, stretch: Stretch, rates: float) -> None:
+        """The kernel leaves the whole penalty to this."""
+        kept = math.exp(-rates * stretch.l2)
+        self.upper.weights[:] *= kept
+        self.multiply(samples, kept)
+
+
+class NetworkTrainer(Trainer):
+    def __init__(self, samples: Samples, sizes: list[int], activation: str) -> None:
+        layer = new_layer(samples, np.arange(sizes[0]), samples.real, UNITS)
+        widest, levels = -(-max(sizes) // UNITS) * UNITS, len(sizes)
+        shape = (
+            levels - 1,
+            max(sizes[1:], default=1),
+            -(-max(sizes[:-1], default=1) // UNITS) * UNITS,
+        )
+        memory.require(24 * math.prod(shape), "the network's weights", "use smaller layers")
+        self.upper = Upper(
+            np.array(sizes),
+            ACTIVATIONS.index(activation),
+            memory.aligned_zeros(shape, np.float64),
+            np.zeros(shape[:2]),
+            *memory.aligned_zeros((2, levels, widest), np.float64),
+            memory.aligned_zeros((BLOCK, len(layer.goals)), np.float64),
+        )
+        learn = network_learner(samples.form(TILE, per_sample=True))
+        group = _NetworkGroup(layer, slice(None), functools.partial(learn, self.upper), True, 0.0)
+        group.upper, self.groups, self.outputs = self.upper, [group], sizes[0]
+
+    def upper_layers(self) -> list[Weights]:
+        """Views of the weights above the first layer."""
+        weights, biases, sizes = self.upper.weights, self.upper.biases, self.upper.sizes
+        return [
+            Weights(weights[k, : sizes[k + 1], : sizes[k]], biases[k, : sizes[k + 1]])
+            for k in range(len(weights))
+        ]
+
+    def _at_once(self, samples: Samples, stretch: Stretch) -> int:
+        seconds = samples.seconds(self.outputs) + 5e-10 * self.upper.weights.size
+        most = min(CALL_SECONDS / seconds, 0.05 / (stretch.first_rate * stretch.l2 or 1e-9))
+        return BLOCK * max(1, int(most / BLOCK))
+
+
+class NetworkCourse(Course):
+    trainer: NetworkTrainer
+
+    starts_standardised = True
+
+    def _unit_rate(self) -> float:
+        return _RATE
+
+    def _blew_up(self, outcome: Outcome) -> bool:
+        """Units that a burst has killed stay dead, so any epoch counts."""
+        return bool(outcome.losses.max() > BLOWN_UP * self.past.yardstick * self._weight)

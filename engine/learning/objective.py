@@ -1,0 +1,132 @@
+"""The mean loss of linear weights over all samples, and its gradient."""
+
+import copy
+import math
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from ...kernels.learning.arrays import BIAS, BLOCK, Reals
+from ...kernels.learning.batch import evaluator
+from ...kernels.learning.rules import SOFTMAX, Term
+from ..driver import Driver
+from .layers import Weights, batch_layer, own_lines, put
+from .moments import Moments, Units
+from .pieces import Pieces
+from .samples import Samples, too_large
+
+_PRODUCT_VALUES = 2**16
+
+
+class Loss:
+    """On raw rows and without a penalty. Output k aims at column or label `goals[k]`."""
+
+    def __init__(
+        self, samples: Samples, term: Term, goals: NDArray[np.int64], driver: Driver
+    ) -> None:
+        self.samples, self.term, self.outputs, self.driver = samples, term, len(goals), driver
+        self._pieces, self._total = Pieces(samples, len(goals), driver), samples.total_weight
+        self._evaluate = evaluator(samples.form(len(goals), per_sample=False), term)
+        self._layer = batch_layer(samples, goals)
+        self._sums = [batch_layer(samples, goals) for _ in range(self._pieces.count)]
+        self._notes = [own_lines((3, BLOCK * len(self._layer.goals))) for _ in self._sums]
+        if term is SOFTMAX:  # spare outputs must take no share
+            self._layer.goals[len(goals) :], self._layer.state[BIAS, len(goals) :] = -1, -1e300
+
+    def __call__(self, weights: Weights) -> tuple[Reals, Weights]:
+        """Each output's mean loss, and the mean `error * x`, which is minus the gradient."""
+        put(weights, self._layer)
+
+        def work(k: int, which: slice, part: Samples) -> None:
+            self._evaluate(
+                part.rows, part.targets, part.lead, self._layer, self._sums[k], self._notes[k]
+            )
+
+        for sums, notes in zip(self._sums, self._notes, strict=True):
+            sums.weights[:] = sums.state[:] = notes[0] = 0
+        self._pieces.visit(work)
+        outputs, inputs = weights.coef.shape
+        with np.errstate(all="ignore"):
+            losses = sum(notes[0, :outputs] for notes in self._notes)
+            coef = sum(sums.weights[:outputs, :inputs] for sums in self._sums)
+            intercept = sum(sums.state[BIAS, :outputs] for sums in self._sums)
+        return losses / self._total, Weights(coef / self._total, intercept / self._total)
+
+
+class Objective:
+    """A `Loss` with an L2 penalty, in standardised units.
+
+    A *point* has a row for each output: its weights, then its bias, which stays 0 unless the units
+    are centred. The units' floor is the penalty on the raw weights, and `standard_l2` that on the
+    standardised ones. Without `moments` the units are the raw ones.
+    """
+
+    def __init__(
+        self, loss: Loss, moments: Moments | None, units: Units, standard_l2: float = 0.0
+    ) -> None:
+        self.loss, self.has_bias, width = loss, units.centred, loss.samples.width
+        self.scale, self.shift = np.ones(width), np.zeros(width)
+        if moments is not None:
+            moments.fill(units, self.scale, self.shift, loss.samples)
+        self.penalty = np.append((math.sqrt(units.floor) * self.scale) ** 2 + standard_l2, 0.0)
+
+    @property
+    def origin(self) -> Reals:
+        return np.zeros((self.loss.outputs, len(self.penalty)))
+
+    def of(self, loss: Loss) -> "Objective":
+        """Another loss of the same rows, in these units."""
+        other = copy.copy(self)
+        other.loss = loss
+        return other
+
+    def weights_at(self, point: Reals) -> Weights:
+        weights = point[:, :-1]
+        return Weights(
+            weights * self.scale, point[:, -1] + np.einsum("kj,j->k", weights, self.shift)
+        )
+
+    def point_of(self, weights: Weights) -> Reals:
+        standard = weights.coef / self.scale
+        return np.column_stack([standard, weights.intercept - standard @ self.shift])
+
+    def __call__(self, point: Reals) -> tuple[Reals, Reals]:
+        """Each output's share of the objective, and the gradient."""
+        losses, (coef, intercept) = self.loss(self.weights_at(point))
+        gradient = self.penalty * point
+        losses = losses + 0.5 * np.einsum("kj,kj->k", gradient, point)
+        if not np.isfinite(losses).all():
+            raise too_large(self.loss.samples)
+        gradient[:, :-1] -= coef * self.scale + intercept[:, None] * self.shift
+        gradient[:, -1] -= intercept * self.has_bias
+        return losses, gradient
+
+    def curvature(self, samples: Samples) -> Reals:
+        """The mean x x' of these samples' standardised rows."""
+        mean = np.zeros((samples.width, samples.width))
+        if samples.row_size < samples.width / 16:
+            return _sparse_curvature(samples, self.scale, self.shift)
+        for _, part in samples.parts(max(256, _PRODUCT_VALUES // samples.width)):
+            rows = (part.X.toarray() if part.sparse else part.X) * self.scale
+            rows += self.shift
+            if len(part.targets.weights):
+                rows *= np.sqrt(part.targets.weights)[:, None]
+            mean += rows.T @ rows
+        return mean / samples.total_weight
+
+
+def _sparse_curvature(samples: Samples, scale: Reals, shift: Reals) -> Reals:
+    """Columns that are mostly zero can be centred afterwards. The others would cancel."""
+    later = np.where(np.abs(shift) > 1, 0, shift)
+    mean, total = np.zeros((samples.width, samples.width)), samples.total_weight
+    for _, part in samples.parts(_PRODUCT_VALUES // 8):
+        ones = scipy.sparse.csr_array(np.ones((part.count, 1)))
+        rows = part.X @ scipy.sparse.diags_array(scale) + ones @ scipy.sparse.csr_array(
+            [shift - later]
+        )
+        weights = part.targets.weights if len(part.targets.weights) else np.ones(part.count)
+        mean += (rows.T @ scipy.sparse.diags_array(weights / total) @ rows).toarray()
+        sums = np.outer(weights @ rows / total, later)
+        mean += sums + sums.T
+    return mean + np.outer(later, later)

@@ -1,0 +1,185 @@
+"""The perceptron and the Adatron."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...kernels.learning.arrays import Reals
+from ...kernels.learning.rules import PERCEPTRON
+from .. import checks
+from ..driver import Driver
+from .classifier import LinearScores
+from .course import Course, Plan
+from .layers import Weights
+from .learner import warn
+from .margins import Separator, adatron, least_margins, widest_exactly
+from .moments import moments_of
+from .samples import Samples
+
+
+@dataclass(repr=False, eq=False)
+class Perceptron(LinearScores):
+    """`coef += eta0 * y * x` for each sample whose `y * score` is at most `margin`.
+
+    It stops when an epoch needs no update, and otherwise warns and sets `converged_` to False. By
+    default the inputs are standardised, and batch steps take over if the rule is slow. A number as
+    `eta0` gives the textbook rule on raw inputs. `tol` has no effect.
+    """
+
+    __module__ = "glauber"
+
+    margin: float = 0.0
+    _: KW_ONLY
+    eta0: float | str = "auto"
+    max_iter: int | str = "auto"
+    tol: float | None = None
+    penalty: str | None = None
+    alpha: float = 1e-4
+    shuffle: bool = True
+    fit_intercept: bool = True
+    class_weight: dict[Any, float] | str | None = None
+    random_state: Any = 0
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn afresh. `loss_curve_` gets the share of samples that each epoch updated on."""
+        with self._all_or_nothing(), self._driver() as driver:
+            most = checks.unless_auto(checks.integer, "max_iter", self.max_iter, 1, 10**9)
+            samples = self._samples(X, y)
+            plan = self._plan()
+            course = self._begin(samples, plan, driver)
+            helped = most is None and plan.rate is None and not plan.l2
+            budget = most or (16 * course.first_epochs() if helped else course.most_epochs())
+            self.loss_curve_ = _until_clean(course, budget)
+            self.n_iter_ = len(self.loss_curve_)
+            self.t_ = self.n_iter_ * samples.count + 1.0
+            failed = self._short_of_margin(samples, course.weights, driver)
+            if helped and failed and (moments := course.moments):
+                separator = Separator(samples, moments, plan.intercept, driver)
+                for k in failed:
+                    found, stretch = separator(plan.goals[k]), max(1.0, 2 * plan.margin)
+                    course.weights.coef[k], course.weights.intercept[k] = (
+                        stretch * found.coef[0],
+                        stretch * found.intercept[0],
+                    )
+                failed = self._short_of_margin(samples, course.weights, driver)
+            self._take_back(course)
+            self.converged_ = not failed
+        if failed:
+            cause = (
+                "the classes do not seem linearly separable"
+                if helped
+                else f"{self.n_iter_:,} epochs were too few, or no plane separates the classes"
+            )
+            warn(f"the perceptron did not converge, and {_errors_left(self, failed)}: {cause}")
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """One more pass. The first call must name all `classes`."""
+        self._learn_more(X, y, classes, sample_weight)
+        return self
+
+    def _plan(self) -> Plan:
+        if self.penalty not in (None, "l2"):
+            raise ValueError(f"penalty must be None or 'l2', not {self.penalty!r}")
+        return Plan(
+            PERCEPTRON,
+            self._goals,
+            checks.flag("fit_intercept", self.fit_intercept),
+            checks.unless_auto(checks.positive, "eta0", self.eta0),
+            self._seed(self.shuffle),
+            checks.positive("alpha", self.alpha, or_zero=True) if self.penalty else 0.0,
+            margin=checks.positive("margin", self.margin, or_zero=True),
+        )
+
+    def _short_of_margin(self, samples: Samples, weights: Weights, driver: Driver) -> list[int]:
+        """The outputs that some sample would still update, judged as `predict` would score it."""
+        least = least_margins(samples, self._goals, weights, driver)
+        return np.flatnonzero(least <= self.margin).tolist()
+
+
+def _until_clean(course: Course, budget: int) -> list[float]:
+    """Epochs after a clean one change nothing, so they can be run in batches."""
+    epochs = 1
+    while (left := budget - len(course.history)) and (
+        course.plan.l2 or 0 not in course.history[-1:]
+    ):
+        course.train(min(epochs, left), 1.0, 1.0)
+        epochs = min(2 * epochs, 1024)
+    clean = not course.plan.l2 and course.history[-1] == 0
+    return course.history[: course.history.index(0) + 1] if clean else course.history
+
+
+def _errors_left(model: LinearScores, failed: list[int]) -> str:
+    which = f" for the classes {model.classes_[failed].tolist()}" if len(model.classes_) > 2 else ""
+    return f"training errors remain{which}"
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Adatron(LinearScores):
+    """The separating plane of widest margin, as a hard-margin support vector machine finds it.
+
+    The nearest samples score +1 or -1, and `margin_` is their distance from the plane. Inputs are
+    not rescaled, since that would change the margin. Where no plane separates the classes it warns,
+    sets `converged_` to False, and keeps the plane that falls least short.
+    """
+
+    __module__ = "glauber"
+
+    tol: float = 1e-4
+    fit_intercept: bool = True
+    random_state: Any = 0
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn afresh."""
+        with self._all_or_nothing(), self._driver() as driver:
+            tol, seed = checks.positive("tol", self.tol), self._seed()
+            intercept, samples = (
+                checks.flag("fit_intercept", self.fit_intercept),
+                self._samples(X, y),
+            )
+            moments, weights, reached = moments_of(samples, driver), self._weights(), True
+            separator, self.n_iter_ = Separator(samples, moments, intercept, driver), 0
+            for k, goal in enumerate(self._goals):
+                best = separator(goal)
+                if least_margins(samples, [goal], best, driver)[0] > 0:
+                    found, epochs, done = adatron(
+                        samples, goal, moments, intercept, tol, seed, driver
+                    )
+                    exact = (
+                        found if done else widest_exactly(samples, goal, found, intercept, driver)
+                    )
+                    best = exact or max(
+                        found, best, key=lambda each: _width(samples, [goal], each, driver)[0]
+                    )
+                    self.n_iter_, reached = max(self.n_iter_, epochs), reached and exact is not None
+                weights.coef[k], weights.intercept[k] = best.coef[0], best.intercept[0]
+            self._keep(weights)
+            self.margin_ = _width(samples, self._goals, weights, driver)
+            failed = np.flatnonzero(self.margin_ <= 0).tolist()
+            self.converged_ = reached and not failed
+        if failed:
+            warn(
+                f"the Adatron did not converge, and {_errors_left(self, failed)}: the classes do not seem linearly separable"
+            )
+        elif not reached:
+            warn(
+                "the Adatron separated the classes, but did not converge to the widest margin: standardising the inputs helps"
+            )
+        return self
+
+
+def _width(samples: Samples, goals: Any, weights: Weights, driver: Driver) -> Reals:
+    lengths = np.linalg.norm(weights.coef, axis=1)
+    return least_margins(samples, goals, weights, driver) / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,211 @@
+"""Rows and their targets, in the forms that the kernels take."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from ...kernels.learning.arrays import BLOCK, PADDING, TILE, Dense, Form, Order, Sparse, Targets
+from ...kernels.learning.dense import dense_form
+from ...kernels.learning.order import MOST_SAMPLES
+from ...kernels.learning.sparse import sparse_form
+from .. import checks
+
+Table: TypeAlias = Any
+"""An array of rows, or a CSR matrix."""
+
+NO_VALUES = checks.read_only(np.empty((0, 0)))
+NO_LABELS = checks.read_only(np.empty(0, np.int32))
+NO_WEIGHTS = checks.read_only(np.empty(0))
+NO_TARGETS = Targets(NO_VALUES, NO_LABELS, NO_WEIGHTS)
+
+_READ_IN_PLACE = frozenset(map(np.dtype, [np.float64, np.float32, np.uint8, np.int8]))
+_CACHED_VALUES = 2**16
+_CHECKED_AT_ONCE = 2**20
+
+
+class Encoding(NamedTuple):
+    encode: Callable[[Table], Table]
+    width: int
+    uniform: bool  # whether all features share one natural scale
+
+
+def as_table(X: Table) -> Table:
+    """`X` itself where the kernels can read it, and otherwise a copy."""
+    if X.shape[0] > MOST_SAMPLES:
+        raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
+    if type(X) is np.ndarray or not scipy.sparse.issparse(X):
+        return _readable(X)
+    X = scipy.sparse.csr_array(X)
+    columns = X.indices.view(f"u{X.indices.itemsize}")
+    if (np.diff(X.indptr) < 0).any() or columns.max(initial=0) >= X.shape[1]:
+        raise ValueError("X is a malformed CSR matrix: its indices point outside it")
+    if not X.has_canonical_format:
+        X = X.astype(np.float64, copy=True)
+        X.sum_duplicates()
+    X.data, X.indices, X.indptr = _readable(X.data), frozen(X.indices), frozen(X.indptr)
+    return X
+
+
+def _readable(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype not in _READ_IN_PLACE:
+        checks.numeric_array("X", array)
+        array = array.view(np.uint8) if array.dtype == bool else array.astype(np.float64, order="C")
+    return frozen(array)
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous, aligned and read-only, so that all arrays of a type share one kernel."""
+    flags = array.flags
+    view = (
+        np.asarray(array).view()
+        if flags.c_contiguous and flags.aligned
+        else np.array(array, order="C")
+    )
+    view.setflags(write=False)
+    return view
+
+
+class Samples:
+    """With an `encoding`, features exist only for the few rows of a `part` at a time."""
+
+    def __init__(
+        self, X: Table, targets: Targets = NO_TARGETS, encoding: Encoding | None = None
+    ) -> None:
+        self.X, self.targets, self.encoding = X, targets, encoding
+        self.count, self.width = X.shape if encoding is None else (X.shape[0], encoding.width)
+        self.sparse = encoding is None and type(X) is not np.ndarray
+        self.stored = X.dtype.type if encoding is None else np.float64
+        self.real = np.float32 if self.stored is np.float32 and not self.sparse else np.float64
+
+    def with_targets(self, targets: Targets) -> "Samples":
+        return Samples(self.X, targets, self.encoding)
+
+    def aiming_at_zero(self) -> "Samples":
+        """With one column of zeros as targets, so that the squared loss measures the scores."""
+        zeros = frozen(np.zeros((self.count, 1)))
+        return self.with_targets(Targets(zeros, NO_LABELS, self.targets.weights))
+
+    @property
+    def rows(self) -> Dense | Sparse:
+        X = self.X
+        return Sparse(X.data, X.indices, X.indptr) if self.sparse else Dense(X.ravel(), self.width)
+
+    @property
+    def row_size(self) -> float:
+        """The mean number of values that a row stores."""
+        return float(self.X.nnz / self.count if self.sparse else self.width)
+
+    @property
+    def lead(self) -> int:
+        """How many rows ahead the kernels should fetch."""
+        return BLOCK * (8 if self.row_size <= 128 else 2)
+
+    @property
+    def total_weight(self) -> float:
+        weights = self.targets.weights
+        return float(weights.sum() if len(weights) else self.count)
+
+    def form(self, outputs: int, per_sample: bool) -> Form:
+        """The per-sample rule scales rows, and keeps float32. Batch sums do neither."""
+        tile = 1 if outputs == 1 else TILE
+        if self.sparse:
+            return sparse_form(tile, per_sample)
+        short = per_sample and tile == 1 and self.width <= PADDING
+        return dense_form(
+            self.stored, self.real if per_sample else np.float64, tile, per_sample, short
+        )
+
+    def seconds(self, outputs: int) -> float:
+        """Roughly, to score one row and add it to the weights."""
+        tiles = 1 if outputs == 1 else 0.6 * (outputs + 3)
+        encoding = 2e-9 * self.width if self.encoding else 0
+        return tiles * (1e-8 + self.row_size * (2e-9 if self.sparse else 2.5e-10)) + encoding
+
+    def at_once(self, outputs: int, seconds: float) -> int:
+        """How many rows a call of about this length should take, in whole blocks."""
+        rows = seconds / self.seconds(outputs)
+        if self.encoding:
+            rows = min(rows, _CACHED_VALUES / self.width)
+        return BLOCK * max(1, int(rows / BLOCK))
+
+    def part(self, which: slice | Order) -> "Samples":
+        """Some rows, encoded."""
+        X = self.X
+        if isinstance(which, slice) and self.sparse:  # SciPy's slice would copy the values
+            starts = X.indptr[which.start : which.stop + 1]
+            X = scipy.sparse.csr_array((len(starts) - 1, self.width), dtype=X.dtype)
+            X.data, X.indices, X.indptr = (
+                frozen(array)
+                for array in (
+                    self.X.data[starts[0] : starts[-1]],
+                    self.X.indices[starts[0] : starts[-1]],
+                    starts - starts[0],
+                )
+            )
+        elif self.encoding:
+            X = frozen(self.encoding.encode(_rows_of(X, which)))
+        else:
+            X = as_table(_rows_of(X, which))
+        return Samples(
+            X,
+            Targets(
+                *(frozen(_rows_of(array, which)) if len(array) else array for array in self.targets)
+            ),
+        )
+
+    def parts(
+        self, height: int, first: int = 0, last: int | None = None
+    ) -> Iterator[tuple[slice, "Samples"]]:
+        last = self.count if last is None else last
+        if self.encoding is None and last - first == self.count <= height:
+            yield slice(0, last), self
+            return
+        for start in range(first, last, height):
+            which = slice(start, min(start + height, last))
+            yield which, self.part(which)
+
+    def thinned(self, count: int) -> "Samples":
+        """At most `count` rows, drawn evenly. Weights count as repeats."""
+        if self.count <= count:
+            return self
+        # A fixed jitter keeps a period in the rows from lining up with the picks.
+        places = (np.arange(count) + np.random.default_rng(0).random(count)) / count
+        if not len(self.targets.weights):
+            return self.part((places * self.count).astype(np.int64))
+        ends = np.cumsum(self.targets.weights)
+        some = self.part(np.searchsorted(ends, places * ends[-1]))
+        return some.with_targets(some.targets._replace(weights=NO_WEIGHTS))
+
+    def refuse_non_finite(self) -> None:
+        """Name the first bad value, if there is one. Kernels only show that something is amiss."""
+        for name, table in ("X", self.X), ("y", self.targets.values):
+            _refuse_non_finite(name, table)
+
+
+def _rows_of(table: Table, which: slice | Order) -> Table:
+    fast = type(table) is np.ndarray and not isinstance(which, slice)
+    return table.take(which, axis=0) if fast else table[which]
+
+
+def _refuse_non_finite(name: str, table: Table) -> None:
+    is_dense = type(table) is np.ndarray
+    values = table.ravel() if is_dense else table.data
+    for first in range(0, len(values), _CHECKED_AT_ONCE):
+        if len(bad := np.flatnonzero(~np.isfinite(values[first : first + _CHECKED_AT_ONCE]))):
+            at = first + int(bad[0])
+            if is_dense:
+                index = divmod(at, table.shape[1])
+            else:
+                index = int(np.searchsorted(table.indptr, at, "right")) - 1, int(table.indices[at])
+            raise checks.not_finite(
+                name, index[:1] if (name, table.shape[1]) == ("y", 1) else index, values[at]
+            )
+
+
+def too_large(samples: Samples) -> ValueError:
+    """The error for sums that overflowed, unless a value that is not finite explains them."""
+    samples.refuse_non_finite()
+    return ValueError("X or y holds values so large that their squares overflow: rescale the data")

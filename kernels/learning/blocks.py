@@ -1,0 +1,89 @@
+"""What goes with a block of samples: their rows, weights and targets."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..compiler import inlined, named
+from ..lanes import Vector, convert, gather, load, prefetch_far, splat, where
+from ..shuffles import join, part, repeat, stretch
+from .arrays import BLOCK, Block, Layer, Order, Picks, Targets
+
+_PLACES = np.arange(BLOCK)
+
+
+@inlined
+def _four(order: Order, first: int) -> Picks:
+    a, b, c, d = np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)
+    return order[a], order[b], order[c], order[d]
+
+
+@inlined
+def block_at(order: Order, first: int, size: int, lead: int) -> Block:
+    """`size` samples from a position on. Those `lead` positions later are to be fetched."""
+    return Block(_four(order, first), size, _four(order, first + lead))
+
+
+@inlined
+def block_from(first: int, count: int, lead: int) -> Block:
+    """`block_at` for `count` samples in their own order."""
+    last, far = count - 1, min(first + lead, count - 1)
+    rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    ahead = far, min(far + 1, last), min(far + 2, last), min(far + 3, last)
+    return Block(rows, min(BLOCK, count - first), ahead)
+
+
+@inlined
+def fetch_targets(targets: Targets, block: Block) -> None:
+    for k in range(BLOCK):
+        if len(targets.labels):
+            prefetch_far(targets.labels, block.ahead[k])
+        else:
+            prefetch_far(targets.values, block.ahead[k] * targets.values.shape[1])
+
+
+@inlined
+def weights_of(targets: Targets, block: Block) -> Vector:
+    """The samples' weights, and zeros past the end of a short block."""
+    weights = splat(1.0, BLOCK)
+    if len(targets.weights):
+        a, b, c, d = block.rows
+        given = targets.weights
+        weights = join(load(given, a, 1), load(given, b, 1), load(given, c, 1), load(given, d, 1))
+    return where(load(_PLACES, 0, BLOCK) >= block.size, 0.0, weights)
+
+
+@functools.cache
+def tiling(tile: int) -> tuple[Callable[..., Any], ...]:
+    """Pieces for vectors that hold a tile of outputs for each sample of a block."""
+    pairs = BLOCK * tile
+
+    def targets_of(targets: Targets, block: Block, layer: Layer, output: int) -> Vector:
+        goals = load(layer.goals, output, tile)
+        a, b, c, d = block.rows
+        if len(targets.labels):
+            given = targets.labels
+            labels = join(
+                load(given, a, 1), load(given, b, 1), load(given, c, 1), load(given, d, 1)
+            )
+            others = stretch(convert(labels, np.int64), pairs) != repeat(goals, pairs)
+            return where(others, -1.0, splat(1.0, pairs))
+        values, width = targets.values, targets.values.shape[1]
+        found = join(
+            gather(values, goals + a * width),
+            gather(values, goals + b * width),
+            gather(values, goals + c * width),
+            gather(values, goals + d * width),
+        )
+        return convert(found, np.float64)
+
+    def split(four: Vector) -> tuple[Vector, ...]:
+        return part(four, 0, tile), part(four, 1, tile), part(four, 2, tile), part(four, 3, tile)
+
+    def summed(four: Vector) -> Vector:
+        first, second = part(four, 0, tile), part(four, 1, tile)
+        return (first + second) + (part(four, 2, tile) + part(four, 3, tile))
+
+    return tuple(inlined(named(function, tile)) for function in (targets_of, split, summed))

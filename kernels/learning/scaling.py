@@ -1,0 +1,143 @@
+"""Each input's mean and spread, and weights to and from the units that these give."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiler import inlined, kernel
+from ..lanes import convert, load, multiply_add, prefetch_far, store, where
+from ..shuffles import load_clipped
+from .arrays import (
+    BIAS,
+    FADE,
+    LONGEST,
+    PULL,
+    SHIFT_SQUARED,
+    TARGETS_SQUARED,
+    Dense,
+    Layer,
+    Reals,
+    Sparse,
+)
+from .sparse import stored_in
+
+# The rows of an array of sums, which are over the values that are not zero. Each value is taken
+# from its column's pivot, one of that column's values, so that a large mean cancels nothing.
+PIVOT, WEIGHT, FIRST, SECOND = range(4)
+
+_LANES = 8
+_ROWS_AT_ONCE = 8
+_ROUNDING = 1e-13
+
+
+@kernel
+def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
+    for first in range(0, count, _ROWS_AT_ONCE):
+        for at in range(0, rows.width, _LANES):
+            pivot, present = load(sums[PIVOT], at, _LANES), load(sums[WEIGHT], at, _LANES)
+            gaps, squares = load(sums[FIRST], at, _LANES), load(sums[SECOND], at, _LANES)
+            for row in range(first, min(first + _ROWS_AT_ONCE, count)):
+                x = convert(load_clipped(rows.values, row * rows.width + at, _LANES), np.float64)
+                prefetch_far(rows.values, (row + 2 * _ROWS_AT_ONCE) * rows.width + at)
+                weight = where(x != 0.0, weights[np.uint64(row)] if len(weights) else 1.0, x - x)
+                gap = x - pivot
+                present, gaps = present + weight, gaps + weight * gap
+                squares = multiply_add(weight * gap, gap, squares)
+            store(sums[WEIGHT], at, present)
+            store(sums[FIRST], at, gaps)
+            store(sums[SECOND], at, squares)
+
+
+@kernel
+def sum_sparse(rows: Sparse, count: int, weights: Reals, sums: Reals) -> None:
+    for row in range(count):
+        weight = weights[row] if len(weights) else 1.0
+        for at in range(*stored_in(rows, row)):
+            if rows.values[at] != 0:
+                column = np.uint64(rows.columns[at])
+                gap = rows.values[at] - sums[PIVOT, column]
+                sums[WEIGHT, column] += weight
+                sums[FIRST, column] += weight * gap
+                sums[SECOND, column] += weight * gap * gap
+
+
+@kernel
+def standardise(
+    sums: Reals,
+    total: float,
+    centred: bool,
+    common: bool,
+    floor: float,
+    scale: NDArray[Any],
+    shift: NDArray[Any],
+) -> float:
+    """Fill `scale` and `shift`, and give the mean |x|^2 that results.
+
+    A column's spread is its variance divided by the share of its values that are not zero, so that
+    a rare word or a pixel near the edge is not blown up. `floor` is added to it. With `common`, all
+    columns get the one scale that makes the mean |x|^2 1.
+    """
+    energy, common_spread = 0.0, 0.0
+    for final in range(1 - common, 2):
+        for j in range(len(scale)):
+            pivot, absent = sums[PIVOT, j], 1 - sums[WEIGHT, j] / total
+            absent = absent if absent > 1e-10 else 0.0
+            gap = sums[FIRST, j] / total - absent * pivot
+            mean, variance = (
+                pivot + gap,
+                sums[SECOND, j] / total + absent * pivot * pivot - gap * gap,
+            )
+            if not centred:
+                mean, variance = 0.0, variance + mean * mean
+            constant = variance <= (_ROUNDING * mean) ** 2
+            variance = 0.0 if constant else variance
+            if not final:
+                common_spread += variance
+                continue
+            spread = (
+                common_spread if common else mean * mean if constant else variance / (1 - absent)
+            )
+            scale[j] = 1 / math.sqrt(spread + floor) if spread + floor != 0 else 1.0
+            shift[j] = -mean * scale[j]
+            energy += variance * scale[j] * scale[j]
+    return energy
+
+
+@inlined
+def _dot(left: NDArray[Any], right: NDArray[Any]) -> float:
+    """In float64. The length is a multiple of 4."""
+    a = b = c = d = 0.0
+    for j in range(len(left) // 4):
+        a += np.float64(left[4 * j]) * right[4 * j]
+        b += np.float64(left[4 * j + 1]) * right[4 * j + 1]
+        c += np.float64(left[4 * j + 2]) * right[4 * j + 2]
+        d += np.float64(left[4 * j + 3]) * right[4 * j + 3]
+    return (a + b) + (c + d)
+
+
+@kernel
+def enter(coef: Reals, intercept: Reals, layer: Layer) -> None:
+    """Give a layer the weights that score raw rows as `coef` (outputs, inputs) and `intercept` do."""
+    layer.state[:] = 0
+    layer.numbers[FADE], layer.numbers[LONGEST], layer.numbers[TARGETS_SQUARED] = 1, 0, 0
+    for k in range(len(layer.weights)):
+        weights, given = layer.weights[k], coef[min(k, len(coef) - 1)]
+        for j in range(len(given)):
+            weights[j] = given[j] / layer.scale[j]
+        layer.state[BIAS, k] = intercept[min(k, len(coef) - 1)] - _dot(weights, layer.shift)
+
+
+@kernel
+def leave(layer: Layer, coef: Reals, intercept: Reals) -> bool:
+    """The inverse of `enter`. Returns whether all is finite."""
+    finite, fade = True, layer.numbers[FADE]
+    for k in range(len(coef)):
+        weights, pull = layer.weights[k], layer.state[PULL, k]
+        for j in range(coef.shape[1]):
+            coef[k, j] = fade * (weights[j] + pull * layer.shift[j]) * layer.scale[j]
+        offset = _dot(weights, layer.shift) + pull * layer.numbers[SHIFT_SQUARED]
+        intercept[k] = layer.state[BIAS, k] + fade * offset
+        finite &= math.isfinite(intercept[k])
+    return finite
