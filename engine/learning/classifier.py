@@ -104,10 +104,11 @@ def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int32]:
-    """Each label's place among the classes."""
+def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    """Each label's place among the classes: in a byte if it fits, to stay in the cache."""
+    dtype = np.uint8 if len(classes) <= 256 else np.int32
     if len(y) == 1 and (label := y.item()) in (known := classes.tolist()):
-        return frozen(np.array([known.index(label)], np.int32))
+        return frozen(np.array([known.index(label)], dtype))
     if y.dtype.kind in "iu" and np.array_equal(classes, range(len(classes))):
         places, unknown = y, (y < 0) | (y >= len(classes))
     else:
@@ -117,7 +118,7 @@ def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int32]:
         raise ValueError(
             f"y holds {y[unknown][:1].tolist()[0]!r}, which is not among the classes {classes.tolist()}"
         )
-    return frozen(places.astype(np.int32))
+    return frozen(places.astype(dtype))
 
 
 def softmax(scores: Reals) -> Reals:

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.learning.arrays import BLOCK, Reals
+from ...kernels.learning.arrays import Reals
+from ...kernels.learning.online import Rule
 from ...kernels.learning.rules import SQUARED, Term
 from ..driver import Driver
 from ..errors import diverged
+from .group import Stretch
 from .layers import Weights
 from .moments import Moments, Units, moments_of
 from .objective import Loss
 from .samples import Samples, too_large
-from .trainer import Outcome, Stretch, Trainer
+from .trainer import Outcome, Trainer
 
 BLOWN_UP = 100.0  # times the loss of having learnt nothing
 _FEWEST_VISITS = 8192
@@ -80,9 +82,7 @@ class Course:
             # Raw weights learnt while an input had hardly varied would be wild once it does. So it
             # is the standardised ones that carry over.
             self.trainer.enter(self.weights)
-            self._energy = (
-                self.trainer.standardise(moments, units, samples) + self.plan.intercept or 1.0
-            )
+            self._energy = max(self.trainer.standardise(moments, units, samples), 1.0)
         else:
             self.trainer.enter(self.weights)
 
@@ -92,88 +92,70 @@ class Course:
 
     def carry_on(self) -> None:
         """One pass of a stream, at a rate that falls as it goes."""
-        patience = 10 * (self._energy + 10)
-        first, last = (
-            (1 + self.past.steps / patience) ** -0.5,
-            (1 + (self.past.steps + self._samples.count) / patience) ** -0.5,
-        )
-        self.train(1, first * 0.5, last * 0.5)
+        patience, steps = 10 * (self._energy + 10), self.past.steps
+        first = 0.5 / math.sqrt(1 + steps / patience)
+        self.train(1, first, 0.5 / math.sqrt(1 + (steps + self._samples.count) / patience))
 
     def first_epochs(self) -> int:
         return -(-_FEWEST_VISITS // self._samples.count)
 
     def most_epochs(self) -> int:
-        return max(
-            15 * self.first_epochs(), min(_MOST_EPOCHS, _MOST_VISITS // self._samples.count), 255
-        )
+        affordable = min(_MOST_EPOCHS, _MOST_VISITS // self._samples.count)
+        return max(15 * self.first_epochs(), affordable, 255)
 
     def until_settled(self, most: int | None = None, tolerance: float = 0.0) -> bool:
         """Ever longer stretches, until one lowers the loss by less than 1% or the tolerance."""
-        epochs, left, losses = self.first_epochs(), most or self.most_epochs(), []
+        epochs, left, loss, gain = self.first_epochs(), most or self.most_epochs(), math.inf, 0.0
         while left:
             epochs = left if left < 2 * epochs else epochs
             self.train(epochs)
-            losses.append(float(np.mean(self.history[-1 - epochs // 8 :])))
-            if len(losses) > 1 and losses[-2] - losses[-1] <= max(
-                0.01 * losses[-1], tolerance, 1e-14 * self.history[0]
-            ):
+            before, loss = loss, float(np.mean(self.history[-1 - epochs // 8 :]))
+            # A tiny fixed rate gains little too, but twice as much in twice the time.
+            slowing = self.plan.rate is None or before - loss <= gain
+            gain = 0.0 if math.isinf(before) else before - loss
+            if before - loss <= max(slowing * max(0.01 * loss, tolerance), 1e-14 * self.history[0]):
                 return True
             left, epochs = left - epochs, 2 * epochs
         return False
 
     def train(self, epochs: int, first: float = 1.0, last: float = 0.0) -> Reals:
         """Gives the losses by epoch and output. An automatic rate goes from `first` to `last`."""
-        plan, samples, past = self.plan, self._samples, self.past
-        if plan.rate is None:
-            mean_weight = self._weight / samples.count
-            damping = plan.term.curvature
-            rate = self._unit_rate() / mean_weight
-            l2 = plan.l2_in_all / min(past.weight, plan.l2_samples) * mean_weight
-            stretch = Stretch(
-                epochs,
-                first * rate,
-                last * rate,
-                damping,
-                min(l2, 0.5 / (first * rate)),
-                plan.l2 * mean_weight,
-                plan.seed,
-                past.epochs,
-            )
-        else:
-            stretch = Stretch(
-                epochs, plan.rate, plan.rate, 0.0, plan.l2, 0.0, plan.seed, past.epochs
-            )
+        samples, past, recording = self._samples, self.past, self.errors is not None
         if self.history:
             self.trainer.enter(self.weights)
-        outcome = self.trainer.run(samples, stretch, self._driver, self.errors is not None)
-        losses = (
-            outcome.losses.sum(axis=1).tolist()
-            if outcome.losses.size > 1
-            else [outcome.losses.item()]
+        outcome = self.trainer.run(
+            samples, self._stretch(epochs, first, last), self._driver, recording
         )
-        blank = (
-            0.5 * outcome.targets_squared / (epochs * self._weight)
-            if plan.term is SQUARED
-            else math.log(2) * len(plan.goals)
-        )
-        self.past = Past(
-            past.sums,
-            past.weight,
-            past.steps + epochs * samples.count,
-            past.epochs + epochs,
-            max(past.yardstick, blank),
-        )
+        losses = [sum(each) / self._weight for each in outcome.losses.tolist()]
+        if self.plan.term is SQUARED:
+            blank = 0.5 * outcome.targets_squared / (epochs * self._weight)
+        else:
+            blank = math.log(2) * len(self.plan.goals)
+        steps, yardstick = past.steps + epochs * samples.count, max(past.yardstick, blank)
+        self.past = Past(past.sums, past.weight, steps, past.epochs + epochs, yardstick)
         self._judge(outcome, sum(losses))
         self.weights = outcome.weights
-        self.history += [loss / self._weight for loss in losses]
-        if self.errors is not None:
-            self.errors.append(
-                self.trainer.gathered([group.ledger[:-BLOCK] for group in self.trainer.groups])
-            )
+        self.history += losses
+        if self.errors is not None and outcome.errors is not None:
+            self.errors.append(outcome.errors)
         return outcome.losses
 
+    def _stretch(self, epochs: int, first: float, last: float) -> Stretch:
+        plan, past, count = self.plan, self.past, self._samples.count
+        if plan.rate is not None:
+            rule = Rule(0.0, 0.0, float(plan.intercept), plan.margin, plan.l2)
+            return Stretch(rule, plan.rate, epochs, past.epochs, plan.seed)
+        mean_weight = self._weight / count
+        rate = first * self._unit_rate() / mean_weight
+        slope = rate * (last / first - 1) / (epochs * count)
+        l2 = min(plan.l2_in_all / min(past.weight, plan.l2_samples) * mean_weight, 0.5 / rate)
+        # Among many inputs, a constant one of 1 would leave the bias far behind.
+        intercept = plan.intercept * max(1.0, self._energy / 10)
+        rule = Rule(slope, plan.term.curvature, intercept, plan.margin, l2)
+        return Stretch(rule, rate, epochs, past.epochs, plan.seed, plan.l2 * mean_weight)
+
     def _unit_rate(self) -> float:
-        return 0.5 / ((self.plan.term.curvature or 0.5) * self._energy)
+        return 0.5 / ((self.plan.term.curvature or 0.5) * (self._energy + 1))
 
     def _judge(self, outcome: Outcome, loss: float) -> None:
         rate, steepest = self.plan.rate, self.plan.term.curvature * outcome.longest

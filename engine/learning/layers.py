@@ -35,7 +35,7 @@ def new_layer(samples: Samples, goals: NDArray[np.int64], real: type[Any], multi
     scale, shift = memory.aligned_zeros((2, inputs), real)
     scale[: samples.width] = 1
     goals = goals[np.minimum(np.arange(outputs), len(goals) - 1)]
-    return Layer(weights, own_lines((3, outputs)), goals, scale, shift, np.zeros(4))
+    return Layer(weights, own_lines((3, outputs)), goals, scale, shift, np.zeros(5))
 
 
 def own_lines(shape: tuple[int, int]) -> Reals:

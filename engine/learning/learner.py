@@ -16,9 +16,10 @@ from .. import checks
 from ..driver import Driver
 from ..estimator import Estimator
 from .course import Course, Past, Plan
+from .group import IN_ORDER
 from .layers import Weights, scores_of
 from .samples import NO_WEIGHTS, Encoding, Samples, Table, as_table, frozen
-from .trainer import IN_ORDER, Trainer
+from .trainer import Trainer
 
 _RULES: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
 _NO_DRIVER = contextlib.nullcontext()
@@ -86,7 +87,7 @@ class Learner(Estimator):
         raise NotImplementedError
 
     def _course(self, samples: Samples, plan: Plan, past: Past, threads: int) -> Course:
-        trainer = Trainer(samples, plan.term, plan.goals, plan.intercept, plan.margin, threads)
+        trainer = Trainer(samples, plan.term, plan.goals, threads)
         return Course(plan, trainer, past)
 
     def _hand_over(self, course: Course) -> None:

@@ -5,14 +5,16 @@ import scipy.optimize
 from numpy.typing import ArrayLike
 
 from ...kernels.learning.arrays import BIAS, Reals
+from ...kernels.learning.online import Rule
 from ...kernels.learning.rules import SHORTFALL
 from ..driver import Driver
+from .group import Stretch
 from .layers import Weights, scores_of
 from .moments import Moments, Units
 from .objective import Loss, Objective
 from .samples import Samples
 from .solvers import WIDEST, Minimiser
-from .trainer import Stretch, Trainer
+from .trainer import Trainer
 
 _ADATRON_SECONDS = 0.02
 _STALL_SECONDS = 0.3
@@ -76,7 +78,7 @@ def adatron(
     """
     samples = Samples(samples.X, samples.targets)
     samples.real = np.float64
-    trainer = Trainer(samples, SHORTFALL, np.array([goal]), intercept, 0.0, 1)
+    trainer = Trainer(samples, SHORTFALL, np.array([goal]), 1)
     trainer.standardise(moments, Units(intercept, True, 0.0), samples)
     (group,), weights = trainer.groups, Weights.zeros(1, samples.width)
     group.ledger, anchor = np.zeros((samples.count, 1)), 0.0
@@ -86,9 +88,8 @@ def adatron(
     while epochs < budget and not reached:
         count = min(budget - epochs, 1 + 2048 // samples.count)
         # Damping turns this rate into 1 / |x|^2, and spares a row of zeros.
-        outcome = trainer.run(
-            samples, Stretch(count, 1e6, 1e6, 1.0, seed=seed, first_epoch=epochs), driver
-        )
+        rule = Rule(slope=0.0, damping=1.0, intercept=float(intercept), margin=0.0, l2=0.0)
+        outcome = trainer.run(samples, Stretch(rule, 1e6, count, epochs, seed), driver)
         # The bias is `anchor + sum(sign * share)`, and at the widest margin that sum is 0. Moving
         # the anchor to the bias is the method of multipliers for this condition.
         bias = group.layer.state[BIAS]

@@ -76,7 +76,7 @@ class MLPClassifier(Classifier):
                     course.until_settled(most, tol)
                 if course.history[-1] < least:
                     best, least = course, course.history[-1]
-                spent += course.past.steps * (samples.seconds(len(self.intercepts_[0])) + 2e-7)
+                spent += course.past.steps * course.trainer.seconds(samples)
                 if least < 0.05 or spent * (1 + 1 / (start + 1)) > _STARTS_SECONDS:
                     break
             self._take_back(best)

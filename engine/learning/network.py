@@ -10,9 +10,10 @@ from ...kernels.learning.network import ACTIVATIONS, UNITS, Upper, network_learn
 from .. import memory
 from ..driver import CALL_SECONDS
 from .course import BLOWN_UP, Course
+from .group import Group, Stretch
 from .layers import Weights, new_layer
 from .samples import Samples
-from .trainer import Group, Outcome, Stretch, Trainer
+from .trainer import Outcome, Trainer
 
 _RATE = 0.1  # the most, for any layer: damping keeps it below 2 / |x|^2
 
@@ -20,11 +21,11 @@ _RATE = 0.1  # the most, for any layer: damping keeps it below 2 / |x|^2
 class _NetworkGroup(Group):
     upper: Upper
 
-    def shrink(self, samples: Samples, stretch: Stretch, rates: float) -> None:
+    def _shrink(self, samples: Samples, stretch: Stretch, rates: float) -> None:
         """The kernel leaves the whole penalty to this."""
-        kept = math.exp(-rates * stretch.l2)
+        kept = math.exp(-rates * stretch.rule.l2)
         self.upper.weights[:] *= kept
-        self.multiply(samples, kept)
+        self._multiply(samples, kept)
 
 
 class NetworkTrainer(Trainer):
@@ -46,7 +47,7 @@ class NetworkTrainer(Trainer):
             memory.aligned_zeros((BLOCK, len(layer.goals)), np.float64),
         )
         learn = network_learner(samples.form(TILE, per_sample=True))
-        group = _NetworkGroup(layer, slice(None), functools.partial(learn, self.upper), True, 0.0)
+        group = _NetworkGroup(layer, slice(None), functools.partial(learn, self.upper))
         group.upper, self.groups, self.outputs = self.upper, [group], sizes[0]
 
     def upper_layers(self) -> list[Weights]:
@@ -57,10 +58,12 @@ class NetworkTrainer(Trainer):
             for k in range(len(weights))
         ]
 
-    def _at_once(self, samples: Samples, stretch: Stretch) -> int:
-        seconds = samples.seconds(self.outputs) + 5e-10 * self.upper.weights.size
-        most = min(CALL_SECONDS / seconds, 0.05 / (stretch.first_rate * stretch.l2 or 1e-9))
-        return BLOCK * max(1, int(most / BLOCK))
+    def seconds(self, samples: Samples) -> float:
+        return super().seconds(samples) + 2e-7 + 5e-10 * self.upper.weights.size
+
+    def _at_once(self, samples: Samples, stretch: Stretch) -> float:
+        decay = stretch.rate * stretch.rule.l2
+        return min(CALL_SECONDS / self.seconds(samples), 0.05 / decay if decay else math.inf)
 
 
 class NetworkCourse(Course):

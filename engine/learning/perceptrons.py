@@ -18,6 +18,8 @@ from .margins import Separator, adatron, least_margins, widest_exactly
 from .moments import moments_of
 from .samples import Samples
 
+_INSEPARABLE = "the classes do not seem to be linearly separable"
+
 
 @dataclass(repr=False, eq=False)
 class Perceptron(LinearScores):
@@ -53,28 +55,20 @@ class Perceptron(LinearScores):
             course = self._begin(samples, plan, driver)
             helped = most is None and plan.rate is None and not plan.l2
             budget = most or (16 * course.first_epochs() if helped else course.most_epochs())
-            self.loss_curve_ = _until_clean(course, budget)
+            self.loss_curve_, restless = _until_clean(course, budget)
             self.n_iter_ = len(self.loss_curve_)
             self.t_ = self.n_iter_ * samples.count + 1.0
-            failed = self._short_of_margin(samples, course.weights, driver)
-            if helped and failed and (moments := course.moments):
-                separator = Separator(samples, moments, plan.intercept, driver)
-                for k in failed:
-                    found, stretch = separator(plan.goals[k]), max(1.0, 2 * plan.margin)
-                    course.weights.coef[k], course.weights.intercept[k] = (
-                        stretch * found.coef[0],
-                        stretch * found.intercept[0],
-                    )
+            failed = restless
+            if helped or not restless:
+                failed = self._short_of_margin(samples, course.weights, driver)
+            if helped and failed:
+                _separate(failed, samples, course, driver)
                 failed = self._short_of_margin(samples, course.weights, driver)
             self._take_back(course)
             self.converged_ = not failed
         if failed:
-            cause = (
-                "the classes do not seem linearly separable"
-                if helped
-                else f"{self.n_iter_:,} epochs were too few, or no plane separates the classes"
-            )
-            warn(f"the perceptron did not converge, and {_errors_left(self, failed)}: {cause}")
+            cause = "" if helped else f"either {self.n_iter_:,} epochs were too few, or "
+            warn(f"the perceptron did not converge{_for(self, failed)}: {cause}{_INSEPARABLE}")
         return self
 
     def partial_fit(
@@ -107,21 +101,32 @@ class Perceptron(LinearScores):
         return np.flatnonzero(least <= self.margin).tolist()
 
 
-def _until_clean(course: Course, budget: int) -> list[float]:
-    """Epochs after a clean one change nothing, so they can be run in batches."""
-    epochs = 1
-    while (left := budget - len(course.history)) and (
-        course.plan.l2 or 0 not in course.history[-1:]
-    ):
-        course.train(min(epochs, left), 1.0, 1.0)
+def _until_clean(course: Course, budget: int) -> tuple[list[float], list[int]]:
+    """The share of updates in each epoch, and the outputs that had any in the last.
+
+    Epochs after a clean one change nothing, so they can be run in batches.
+    """
+    epochs, history = 1, course.history
+    while len(history) < budget:
+        updates = course.train(min(epochs, budget - len(history)), 1.0, 1.0)[-1]
+        if not (updates.any() or course.plan.l2):
+            return history[: history.index(0) + 1], []
         epochs = min(2 * epochs, 1024)
-    clean = not course.plan.l2 and course.history[-1] == 0
-    return course.history[: course.history.index(0) + 1] if clean else course.history
+    return history, np.flatnonzero(updates).tolist()
 
 
-def _errors_left(model: LinearScores, failed: list[int]) -> str:
-    which = f" for the classes {model.classes_[failed].tolist()}" if len(model.classes_) > 2 else ""
-    return f"training errors remain{which}"
+def _separate(outputs: list[int], samples: Samples, course: Course, driver: Driver) -> None:
+    plan, (coef, intercept) = course.plan, course.weights
+    separator = Separator(
+        samples, course.moments or moments_of(samples, driver), plan.intercept, driver
+    )
+    for k in outputs:
+        found, factor = separator(plan.goals[k]), max(1.0, 2 * plan.margin)
+        coef[k], intercept[k] = factor * found.coef[0], factor * found.intercept[0]
+
+
+def _for(model: LinearScores, failed: list[int]) -> str:
+    return f" for the classes {model.classes_[failed].tolist()}" if len(model.classes_) > 2 else ""
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -170,9 +175,7 @@ class Adatron(LinearScores):
             failed = np.flatnonzero(self.margin_ <= 0).tolist()
             self.converged_ = reached and not failed
         if failed:
-            warn(
-                f"the Adatron did not converge, and {_errors_left(self, failed)}: the classes do not seem linearly separable"
-            )
+            warn(f"the Adatron did not converge{_for(self, failed)}: {_INSEPARABLE}")
         elif not reached:
             warn(
                 "the Adatron separated the classes, but did not converge to the widest margin: standardising the inputs helps"

@@ -17,7 +17,7 @@ Table: TypeAlias = Any
 """An array of rows, or a CSR matrix."""
 
 NO_VALUES = checks.read_only(np.empty((0, 0)))
-NO_LABELS = checks.read_only(np.empty(0, np.int32))
+NO_LABELS = checks.read_only(np.empty(0, np.uint8))
 NO_WEIGHTS = checks.read_only(np.empty(0))
 NO_TARGETS = Targets(NO_VALUES, NO_LABELS, NO_WEIGHTS)
 
@@ -38,13 +38,13 @@ def as_table(X: Table) -> Table:
         raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
     if type(X) is np.ndarray or not scipy.sparse.issparse(X):
         return _readable(X)
-    X = scipy.sparse.csr_array(X)
     columns = X.indices.view(f"u{X.indices.itemsize}")
     if (np.diff(X.indptr) < 0).any() or columns.max(initial=0) >= X.shape[1]:
         raise ValueError("X is a malformed CSR matrix: its indices point outside it")
     if not X.has_canonical_format:
         X = X.astype(np.float64, copy=True)
         X.sum_duplicates()
+    X = scipy.sparse.csr_array(X)
     X.data, X.indices, X.indptr = _readable(X.data), frozen(X.indices), frozen(X.indptr)
     return X
 
@@ -112,7 +112,7 @@ class Samples:
         """The per-sample rule scales rows, and keeps float32. Batch sums do neither."""
         tile = 1 if outputs == 1 else TILE
         if self.sparse:
-            return sparse_form(tile, per_sample)
+            return sparse_form(tile)
         short = per_sample and tile == 1 and self.width <= PADDING
         return dense_form(
             self.stored, self.real if per_sample else np.float64, tile, per_sample, short

@@ -12,6 +12,7 @@ BLOCK = 4
 """The rows that are scored together."""
 
 OVERLAPS = BLOCK * BLOCK
+PLACES = np.arange(BLOCK)
 
 TILE = 4 if WIDE else 2
 """The outputs that are scored together, where there are several."""
@@ -39,7 +40,7 @@ class Targets(NamedTuple):
     """Either `values` or `labels` is empty. So is `weights` where all are 1."""
 
     values: NDArray[Any]  # (samples, columns)
-    labels: NDArray[np.int32]
+    labels: NDArray[Any]
     weights: Reals
 
 
@@ -47,6 +48,7 @@ class Block(NamedTuple):
     rows: Picks  # all are valid rows, but only the first `size` count
     size: int
     ahead: Picks  # rows to bring into the cache meanwhile
+    halved: int  # 1 if `add` will follow `measure` and can fetch half of each, and otherwise 0
 
 
 class Layer(NamedTuple):
@@ -64,7 +66,7 @@ class Layer(NamedTuple):
 # weight, and neither need a sparse row that is shifted. `lean` is `weights @ shift`.
 BIAS, PULL, LEAN = range(3)
 # The last two are reports: the greatest weighted |x|^2, and the weighted sum of squared targets.
-FADE, SHIFT_SQUARED, LONGEST, TARGETS_SQUARED = range(4)
+SCALED, FADE, SHIFT_SQUARED, LONGEST, TARGETS_SQUARED = range(5)
 
 
 class Form(NamedTuple):
@@ -73,6 +75,7 @@ class Form(NamedTuple):
     `measure(rows, block, layer, first_output)` gives the scores, row after row, and the overlaps:
     lane `BLOCK * k + i` is the dot product of rows i and i + k. LLVM drops whichever goes unused.
     `add(rows, block, layer, first_output, steps)` adds each row times its vector of steps.
+    `touch(rows, row)` starts to fetch a row's first bytes.
     """
 
     name: str
@@ -80,3 +83,4 @@ class Form(NamedTuple):
     stride: int  # the rows that the per-sample rule can take at once
     measure: Callable[..., Any]
     add: Callable[..., Any]
+    touch: Callable[..., Any]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler import inlined, kernel, named
+from ..compiler import ZERO, inlined, kernel, named
 from ..elementary import exp_minus, log
 from ..lanes import Vector, load, maximum, splat, store, where
 from ..shuffles import maxima, repeat, store_rows, stretch, totals
@@ -34,7 +34,7 @@ def scorer(form: Form) -> Callable[[Any, int, int, Layer, Reals], None]:
         """Fill `scores` (samples, outputs), whose length is padded to whole blocks."""
         outputs = len(layer.goals)
         for first in range(0, count, BLOCK):
-            block = block_from(first, count, lead)
+            block = block_from(first, count, lead, ZERO)
             for output in range(0, outputs, tile):
                 found = score_block(rows, block, layer, output)
                 store_rows(scores, first * outputs + output, outputs, tile, found)
@@ -81,7 +81,7 @@ def evaluator(form: Form, term: Term) -> Callable[[Any, Targets, int, Layer, Lay
         )
         losses, kept, odds, biases = notes[0], notes[1], notes[2], sums.state[BIAS]
         for first in range(0, count, BLOCK):
-            block = block_from(first, count, lead)
+            block = block_from(first, count, lead, int(has_slope))
             weights = stretch(weights_of(targets, block), pairs)
             for output in range(0, outputs, tile):
                 store(kept, BLOCK * output, score_block(rows, block, layer, output))

@@ -9,9 +9,9 @@ import numpy as np
 from ..compiler import inlined, named
 from ..lanes import Vector, convert, gather, load, prefetch_far, splat, where
 from ..shuffles import join, part, repeat, stretch
-from .arrays import BLOCK, Block, Layer, Order, Picks, Targets
+from .arrays import BLOCK, PLACES, Block, Form, Layer, Order, Picks, Targets
 
-_PLACES = np.arange(BLOCK)
+SCOUTED = 64
 
 
 @inlined
@@ -21,27 +21,35 @@ def _four(order: Order, first: int) -> Picks:
 
 
 @inlined
-def block_at(order: Order, first: int, size: int, lead: int) -> Block:
+def block_at(order: Order, first: int, size: int, lead: int, halved: int) -> Block:
     """`size` samples from a position on. Those `lead` positions later are to be fetched."""
-    return Block(_four(order, first), size, _four(order, first + lead))
+    return Block(_four(order, first), size, _four(order, first + lead), halved)
 
 
 @inlined
-def block_from(first: int, count: int, lead: int) -> Block:
+def block_from(first: int, count: int, lead: int, halved: int) -> Block:
     """`block_at` for `count` samples in their own order."""
     last, far = count - 1, min(first + lead, count - 1)
     rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
     ahead = far, min(far + 1, last), min(far + 2, last), min(far + 3, last)
-    return Block(rows, min(BLOCK, count - first), ahead)
+    return Block(rows, min(BLOCK, count - first), ahead, halved)
 
 
-@inlined
-def fetch_targets(targets: Targets, block: Block) -> None:
-    for k in range(BLOCK):
-        if len(targets.labels):
-            prefetch_far(targets.labels, block.ahead[k])
-        else:
-            prefetch_far(targets.values, block.ahead[k] * targets.values.shape[1])
+@functools.cache
+def scouting(form: Form) -> Callable[[Any, Targets, Order, int], None]:
+    touch = form.touch
+
+    def scout(rows: Any, targets: Targets, order: Order, first: int) -> None:
+        """Touch many shuffled samples at once. Each misses the TLB, and such waits overlap."""
+        for position in range(first + SCOUTED, first + 2 * SCOUTED):
+            sample = order[np.uint64(position)]
+            touch(rows, sample)
+            if len(targets.labels):
+                prefetch_far(targets.labels, sample)
+            else:
+                prefetch_far(targets.values, sample * targets.values.shape[1])
+
+    return inlined(named(scout, form.name))
 
 
 @inlined
@@ -52,7 +60,7 @@ def weights_of(targets: Targets, block: Block) -> Vector:
         a, b, c, d = block.rows
         given = targets.weights
         weights = join(load(given, a, 1), load(given, b, 1), load(given, c, 1), load(given, d, 1))
-    return where(load(_PLACES, 0, BLOCK) >= block.size, 0.0, weights)
+    return where(load(PLACES, 0, BLOCK) >= block.size, 0.0, weights)
 
 
 @functools.cache

@@ -14,6 +14,11 @@ from ..shuffles import join, load_clipped, load_rows, part, repeat, store_rows, 
 from .arrays import BLOCK, PADDING, Block, Dense, Form, Layer
 
 
+@inlined
+def _touch(rows: Dense, row: int) -> None:
+    prefetch_far(rows.values, row * rows.width)
+
+
 @functools.cache
 def dense_form(stored: type[Any], real: type[Any], outputs: int, scaled: bool, short: bool) -> Form:
     """For rows of type `stored` and weights of type `real`.
@@ -53,7 +58,7 @@ def dense_form(stored: type[Any], real: type[Any], outputs: int, scaled: bool, s
         own = apart_1 = splat(real(0), block_lanes)
         a_c = b_d = splat(real(0), lanes)
         for at in range(0, PADDING if short else rows.width, lanes):
-            a, b, c, d = read_block(rows, block, layer, at, at >> 1)
+            a, b, c, d = read_block(rows, block, layer, at, at >> block.halved)
             weights = load_rows(layer.weights, output * width + at, width, lanes, tile)
             spread = join(repeat(a, tile), repeat(b, tile), repeat(c, tile), repeat(d, tile))
             scores = multiply_add(spread, repeat(weights, pair_lanes), scores)
@@ -85,4 +90,4 @@ def dense_form(stored: type[Any], real: type[Any], outputs: int, scaled: bool, s
             weights = multiply_add(repeat(d, tile), for_d, weights)
             store_rows(layer.weights, output * width + at, width, lanes, weights)
 
-    return Form(name, outputs, BLOCK, measure, add)
+    return Form(name, outputs, BLOCK, measure, add, _touch)

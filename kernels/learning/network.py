@@ -24,7 +24,7 @@ from ..lanes import (
 from ..shuffles import load_rows, store_rows
 from .arrays import BIAS, BLOCK, LONGEST, OVERLAPS, Form, Layer, Reals, Targets
 from .blocks import block_at, tiling
-from .online import Lesson, damped
+from .online import Lesson, Rule, damped
 
 UNITS = 8
 """Every layer's units are padded to a multiple of this."""
@@ -155,30 +155,32 @@ def _teach(
 
 
 @functools.cache
-def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Lesson], None]:
+def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Rule, Lesson], None]:
     tile, stride, measure, add = form.outputs, form.stride, form.measure, form.add
     pairs, split = BLOCK * tile, tiling(tile)[1]
 
-    def learn(upper: Upper, rows: Any, targets: Targets, layer: Layer, lesson: Lesson) -> None:
+    def learn(
+        upper: Upper, rows: Any, targets: Targets, layer: Layer, rule: Rule, lesson: Lesson
+    ) -> None:
         """The first loss of each epoch is the network's. A penalty is left to the caller."""
         units, overlaps, rate = len(layer.goals), stack_array(OVERLAPS, np.float64), lesson.rate
         for epoch in range(len(lesson.losses)):
             end = (epoch + 1) * lesson.samples
             for first in range(end - lesson.samples, end, stride):
-                block = block_at(lesson.order, first, min(stride, end - first), lesson.lead)
+                block = block_at(lesson.order, first, min(stride, end - first), lesson.lead, 1)
                 store(overlaps, 0, measure(rows, block, layer, ZERO)[1])
                 for unit in range(0, units, tile):
                     store_rows(upper.block, unit, units, tile, measure(rows, block, layer, unit)[0])
                 for i in range(block.size):
                     layer.numbers[LONGEST] = max(layer.numbers[LONGEST], overlaps[i] + 1.0)
                     size, label = (
-                        damped(rate, overlaps[i] + 1.0, lesson.damping),
+                        damped(rate, overlaps[i] + 1.0, rule.damping),
                         targets.labels[block.rows[i]],
                     )
                     lesson.losses[epoch, 0] += _teach(
-                        upper, layer.state[BIAS], overlaps, i, label, rate, size, lesson.damping
+                        upper, layer.state[BIAS], overlaps, i, label, rate, size, rule.damping
                     )
-                    rate += lesson.slope
+                    rate += rule.slope
                 if stride > 1:
                     upper.block[block.size :] = 0
                 for unit in range(0, units, tile):

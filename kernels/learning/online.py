@@ -35,24 +35,28 @@ from .arrays import (
     Reals,
     Targets,
 )
-from .blocks import block_at, fetch_targets, tiling, weights_of
+from .blocks import SCOUTED, block_at, scouting, tiling, weights_of
 from .rules import PERCEPTRON, SHORTFALL, SQUARED, Term
 
 _WORTH_SKIPPING = 256  # weights. Fewer cost less to update than a wrongly guessed branch does.
 
 
+class Rule(NamedTuple):
+    slope: float  # the change of rate for each sample
+    damping: float  # a rate r becomes r / (1 + r * damping * |x|^2), which cannot overshoot
+    intercept: float  # the square of a constant input
+    margin: float
+    l2: float
+
+
 class Lesson(NamedTuple):
     """One call's work."""
 
-    order: Order  # the epochs end to end, then at least `lead + BLOCK` more valid samples
+    order: Order  # the epochs end to end, then `SPARE` more valid samples
     samples: int  # in an epoch
+    shuffled: bool
     lead: int  # how many samples ahead to fetch
     rate: float
-    slope: float  # the change of rate for each sample
-    damping: float  # a rate r becomes r / (1 + r * damping * |x|^2), which cannot overshoot
-    intercept: float  # 1 or 0
-    margin: float
-    l2: float
     losses: Reals  # (epochs, outputs), added to
     # Empty, or the errors (positions and `BLOCK` more, outputs), or how many steps' worth of each
     # sample the Adatron's weights hold (samples, outputs).
@@ -77,7 +81,7 @@ def _decayed(overlaps: Vector, sizes: Vector, fade: float, kept: float) -> tuple
 
 
 @functools.cache
-def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], None]:
+def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Lesson], None]:
     tile, stride, measure, add = form.outputs, form.stride, form.measure, form.add
     pairs, (targets_of, split, summed), error, loss = (
         BLOCK * tile,
@@ -90,6 +94,8 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], N
         term is SHORTFALL,
         term in (PERCEPTRON, SHORTFALL),
     )
+
+    scout = scouting(form)
 
     def piece(function: Any) -> Any:
         return inlined(named(function, form.name, term.name))
@@ -120,7 +126,7 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], N
         first, second = load(ledger[a], output, tile), load(ledger[b], output, tile)
         return join(first, second, load(ledger[c], output, tile), load(ledger[d], output, tile))
 
-    def learn(rows: Any, targets: Targets, layer: Layer, lesson: Lesson) -> None:
+    def learn(rows: Any, targets: Targets, layer: Layer, rule: Rule, lesson: Lesson) -> None:
         outputs, biases = len(layer.goals) if tile > 1 else 1, layer.state[BIAS]
         skips = often_still and (stride == 1 or tile * layer.weights.shape[1] > _WORTH_SKIPPING)
         effects, rate, fade = stack_array(OVERLAPS, np.float64), lesson.rate, layer.numbers[FADE]
@@ -128,20 +134,22 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], N
         for epoch in range(len(lesson.losses)):
             losses, end = lesson.losses[epoch], (epoch + 1) * lesson.samples
             for first in range(end - lesson.samples, end, stride):
-                block = block_at(lesson.order, first, min(stride, end - first), lesson.lead)
-                fetch_targets(targets, block)
+                size = min(stride, end - first) if stride > 1 else 1
+                block = block_at(lesson.order, first, size, lesson.lead, 1 - skips)
+                if lesson.shuffled and first % SCOUTED < stride:
+                    scout(rows, targets, lesson.order, first)
                 scores, overlaps = measure(rows, block, layer, ZERO)
                 weights = weights_of(targets, block)
-                lengths = part(overlaps, 0, BLOCK) + lesson.intercept
+                lengths = part(overlaps, 0, BLOCK) + rule.intercept
                 longest = maximum(longest, weights * lengths)
-                sizes = damped(rate * weights, lengths, lesson.damping)
+                sizes = damped(rate * weights, lengths, rule.damping)
                 fades, stored = splat(fade, BLOCK), sizes
-                if lesson.l2:
-                    kept = 1.0 - rate * lesson.l2
+                if rule.l2:
+                    kept = 1.0 - rate * rule.l2
                     overlaps, fades, stored = _decayed(overlaps, sizes, fade, kept)
                     fade = lane(fades, block.size - 1) * kept
-                store(effects, 0, (overlaps + lesson.intercept) * repeat(sizes, OVERLAPS))
-                rate += lesson.slope * block.size
+                store(effects, 0, (overlaps + rule.intercept) * repeat(sizes, OVERLAPS))
+                rate += rule.slope * block.size
 
                 for output in range(0, outputs, tile):
                     if tile > 1 and (stride > 1 or output):
@@ -150,7 +158,7 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], N
                         load(biases, output, tile),
                         targets_of(targets, block, layer, output),
                     )
-                    start, limits = repeat(bias, pairs), splat(lesson.margin, pairs)
+                    start, limits = repeat(bias, pairs), splat(rule.margin, pairs)
                     if is_delta:  # with the targets taken off first, an error is just a negation
                         targets_squared += goals * goals * stretch(weights, pairs)
                         start, goals = start - goals, splat(-0.0, pairs)
@@ -170,7 +178,7 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Lesson], N
                             (a, b, c * lane(stored, 2), d * lane(stored, 3)),
                         )
                     moved = summed(errors * stretch(sizes, pairs))
-                    store(biases, output, multiply_add(moved, lesson.intercept, bias))
+                    store(biases, output, multiply_add(moved, rule.intercept, bias))
                     costs = summed(loss(scores, goals, errors) * stretch(weights, pairs))
                     store(losses, output, load(losses, output, tile) + costs)
                     if is_delta and len(lesson.ledger):

@@ -11,7 +11,7 @@ from ..lanes import Vector, convert, load, splat, store, to_bits, where
 from ..pages import Span
 from .arrays import Order
 
-SPARE = 48
+SPARE = 128
 _LANES = 16
 _COUNTING = np.arange(_LANES, dtype=np.uint32)
 _ROUNDS = 4

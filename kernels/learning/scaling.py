@@ -21,7 +21,6 @@ from .arrays import (
     Reals,
     Sparse,
 )
-from .sparse import stored_in
 
 # The rows of an array of sums, which are over the values that are not zero. Each value is taken
 # from its column's pivot, one of that column's values, so that a large mean cancels nothing.
@@ -54,7 +53,7 @@ def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
 def sum_sparse(rows: Sparse, count: int, weights: Reals, sums: Reals) -> None:
     for row in range(count):
         weight = weights[row] if len(weights) else 1.0
-        for at in range(*stored_in(rows, row)):
+        for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
             if rows.values[at] != 0:
                 column = np.uint64(rows.columns[at])
                 gap = rows.values[at] - sums[PIVOT, column]

@@ -1,4 +1,7 @@
-"""CSR rows against a tile of outputs, with outputs in the lanes. Only stored values cost time."""
+"""CSR rows against a tile of outputs, with outputs in the lanes. Only stored values cost time.
+
+Values are taken four at a time. Those past a row's end count as zeros, which saves a ragged loop.
+"""
 
 import functools
 from typing import Any
@@ -6,71 +9,123 @@ from typing import Any
 import numpy as np
 
 from ..compiler import inlined, named
-from ..lanes import Vector, load, multiply_add, prefetch_far, splat, stack_array, store
-from .arrays import BLOCK, LEAN, OVERLAPS, PULL, SHIFT_SQUARED, Block, Form, Layer, Sparse
+from ..lanes import (
+    Vector,
+    convert,
+    gather,
+    lane,
+    load,
+    multiply_add,
+    prefetch_far,
+    splat,
+    store,
+    total,
+    where,
+)
+from ..shuffles import join, load_clipped, stretch
+from .arrays import (
+    BLOCK,
+    LEAN,
+    OVERLAPS,
+    PLACES,
+    PULL,
+    SCALED,
+    SHIFT_SQUARED,
+    Block,
+    Form,
+    Layer,
+    Sparse,
+)
+from .blocks import tiling
 
 
 @inlined
-def stored_in(rows: Sparse, row: int) -> tuple[Any, Any]:
-    """Unsigned bounds, which spare each look-up its test for a negative index."""
-    return np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])
+def _four(rows: Sparse, at: int, end: int, layer: Layer) -> tuple[Vector, Vector, Vector]:
+    """Four scaled values, their products with the shift, and their columns."""
+    x = convert(load_clipped(rows.values, at, BLOCK), np.float64)
+    x = where(load(PLACES, 0, BLOCK) >= end - at, 0.0, x)
+    columns = load_clipped(rows.columns, at, BLOCK)
+    if layer.numbers[SCALED]:
+        x = x * gather(layer.scale, columns)
+        return x, x * gather(layer.shift, columns), columns
+    return x, splat(0.0, BLOCK), columns
+
+
+@inlined
+def _touch(rows: Sparse, row: int) -> None:
+    prefetch_far(rows.values, rows.starts[np.uint64(row)])
+    prefetch_far(rows.columns, rows.starts[np.uint64(row)])
 
 
 @functools.cache
-def sparse_form(outputs: int, scaled: bool) -> Form:
+def sparse_form(tile: int) -> Form:
     """The only overlap is a row's own, so the per-sample rule takes these rows one by one."""
-    name, pairs = f"sparse_{outputs}_{scaled}", BLOCK * outputs
+    name, pairs, summed = f"sparse_{tile}", BLOCK * tile, tiling(tile)[2]
 
     def piece(function: Any) -> Any:
         return inlined(named(function, name))
 
     @piece
-    def entry(rows: Sparse, at: int, layer: Layer, output: int) -> tuple[float, float, int]:
-        """A stored value, its product with the shift, and where its weights are."""
-        x, column = np.float64(rows.values[at]), np.uint64(rows.columns[at])
-        index = np.int64(column) * (len(layer.weights) if outputs > 1 else 1) + output
-        if scaled:
-            x *= layer.scale[column]
-            return x, x * layer.shift[column], index
-        return x, -0.0, index
+    def places(columns: Vector, layer: Layer, output: int) -> tuple[int, ...]:
+        step = len(layer.weights) if tile > 1 else 1
+        a, b, c, d = lane(columns, 0), lane(columns, 1), lane(columns, 2), lane(columns, 3)
+        return a * step + output, b * step + output, c * step + output, d * step + output
+
+    @piece
+    def measure_row(
+        rows: Sparse, row: int, ahead: int, layer: Layer, output: int
+    ) -> tuple[Vector, float]:
+        first, end = rows.starts[np.uint64(row)], rows.starts[np.uint64(row + 1)]
+        lead, weights = rows.starts[np.uint64(ahead)] - first, layer.weights
+        scores, squares, shifts = splat(0.0, pairs), splat(0.0, BLOCK), splat(0.0, BLOCK)
+        for at in range(first, end, BLOCK):
+            prefetch_far(rows.values, at + lead)
+            prefetch_far(rows.columns, at + lead)
+            x, shifted, columns = _four(rows, at, end, layer)
+            a, b, c, d = places(columns, layer, output)
+            found = join(
+                load(weights, a, tile),
+                load(weights, b, tile),
+                load(weights, c, tile),
+                load(weights, d, tile),
+            )
+            scores = multiply_add(found, stretch(x, pairs), scores)
+            squares, shifts = multiply_add(x, x, squares), shifts + shifted
+        score, length = summed(scores), total(squares)
+        if layer.numbers[SCALED]:
+            along, own = total(shifts), layer.numbers[SHIFT_SQUARED]
+            length += 2 * along + own
+            score += load(layer.state[PULL], output, tile) * (along + own)
+            score += load(layer.state[LEAN], output, tile)
+        return score, length
 
     @piece
     def measure(rows: Sparse, block: Block, layer: Layer, output: int) -> tuple[Vector, Vector]:
-        scores, length = stack_array(pairs, np.float64), 0.0
-        store(scores, 0, splat(0.0, pairs))
-        for i in range(block.size):
-            score, length, along = splat(0.0, outputs), 0.0, 0.0
-            lead = rows.starts[block.ahead[i]] - rows.starts[block.rows[i]]
-            for at in range(*stored_in(rows, block.rows[i])):
-                x, shifted, index = entry(rows, at, layer, output)
-                prefetch_far(rows.values, np.int64(at) + lead)
-                prefetch_far(rows.columns, np.int64(at) + lead)
-                score += load(layer.weights, index, outputs) * x
-                length += x * x
-                along += shifted
-            if scaled:
-                length += 2 * along + layer.numbers[SHIFT_SQUARED]
-                pull = load(layer.state[PULL], output, outputs)
-                score += pull * (along + layer.numbers[SHIFT_SQUARED])
-                score += load(layer.state[LEAN], output, outputs)
-            store(scores, i * outputs, score)
-        return load(scores, 0, pairs), splat(length, OVERLAPS)
+        a = b = c = d = splat(0.0, tile)
+        length = 0.0
+        for i in range(block.size - 1, -1, -1):
+            b, c, d = a, b, c
+            a, length = measure_row(rows, block.rows[i], block.ahead[i], layer, output)
+        return join(a, b, c, d), splat(length, OVERLAPS)
 
     @piece
     def add(
         rows: Sparse, block: Block, layer: Layer, output: int, steps: tuple[Vector, ...]
     ) -> None:
+        weights = layer.weights
         for i in range(block.size):
-            step, along = steps[i], 0.0
-            for at in range(*stored_in(rows, block.rows[i])):
-                x, shifted, index = entry(rows, at, layer, output)
-                store(
-                    layer.weights, index, multiply_add(step, x, load(layer.weights, index, outputs))
-                )
-                along += shifted
-            if scaled:
+            row, step, shifts = block.rows[i], steps[i], splat(0.0, BLOCK)
+            end = rows.starts[np.uint64(row + 1)]
+            for at in range(rows.starts[np.uint64(row)], end, BLOCK):
+                x, shifted, columns = _four(rows, at, end, layer)
+                shifts += shifted
+                for k, place in enumerate(places(columns, layer, output)):
+                    store(
+                        weights, place, multiply_add(step, lane(x, k), load(weights, place, tile))
+                    )
+            if layer.numbers[SCALED]:
                 pull, lean = layer.state[PULL], layer.state[LEAN]
-                store(pull, output, load(pull, output, outputs) + step)
-                store(lean, output, load(lean, output, outputs) + step * along)
+                store(pull, output, load(pull, output, tile) + step)
+                store(lean, output, load(lean, output, tile) + step * total(shifts))
 
-    return Form(name, outputs, 1, measure, add)
+    return Form(name, tile, 1, measure, add, _touch)
