@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from .lanes import fold, larger, of_length
+from .lanes import WIDE, fold, larger, of_length
 from .vector_type import I32, Emitter, VectorType, operation
 
 
@@ -105,29 +105,31 @@ def store_rows(code: Emitter, array: Any, index: Any, stride: Any, each: Any, ve
         code.builder.store(code.pick(vector, range(k * count, (k + 1) * count)), address, align=1)
 
 
-@operation(lambda array, index, count: of_length(array.dtype, count))
-def load_clipped(code: Emitter, array: Any, index: Any, count: Any) -> Any:
-    """`load`, with zeros for the lanes past the array's end, which are not read."""
+@operation(lambda array, index, wanted, count: of_length(array.dtype, count))
+def load_some(code: Emitter, array: Any, index: Any, wanted: Any, count: Any) -> Any:
+    """`load` where only the first lanes are `wanted`. Nothing past the array's end is read.
+
+    The other lanes hold zeros or what follows in the array, whichever the CPU finds cheaper.
+    """
     builder, result = code.builder, code.result
-    index = code.scalar(1, index, types.intp)
+    index, wanted = code.scalar(1, index, types.intp), code.scalar(2, wanted, types.int32)
     fields = code.context.make_array(code.types[0])(code.context, builder, array)
-    size = fields.nitems
     address = builder.bitcast(builder.gep(fields.data, [index]), result.llvm.as_pointer())
-    lanes = cgutils.alloca_once(builder, result.llvm)
-    inside = builder.icmp_signed("<=", index, builder.sub(size, size.type(result.count)))
+
+    def masked() -> Any:
+        places = ir.VectorType(I32, result.count)(list(range(result.count)))
+        limit = code.pick(builder.bitcast(wanted, ir.VectorType(I32, 1)), [0] * result.count)
+        name = f"llvm.masked.load.v{result.count}{'f' if result.is_float else 'i'}{result.bits}.p0"
+        mask = builder.icmp_signed("<", places, limit)
+        return code.call(name, result.llvm, address, I32(1), mask, result.llvm(None))
+
+    if WIDE:
+        return masked()
+    lanes, last = cgutils.alloca_once(builder, result.llvm), index.type(result.count)
+    inside = builder.icmp_signed("<=", index, builder.sub(fields.nitems, last))
     with builder.if_else(inside, likely=True) as (whole, clipped):
         with whole:
             builder.store(builder.load(address, align=1), lanes)
         with clipped:
-            left = builder.trunc(builder.sub(size, index), I32)
-            left = builder.select(builder.icmp_signed(">", left, I32(0)), left, I32(0))
-            bits = builder.sub(builder.shl(I32(1), left), I32(1))
-            bits = builder.trunc(bits, ir.IntType(result.count))
-            mask = builder.bitcast(bits, VectorType(types.boolean, result.count).llvm)
-            name = (
-                f"llvm.masked.load.v{result.count}{'f' if result.is_float else 'i'}{result.bits}.p0"
-            )
-            builder.store(
-                code.call(name, result.llvm, address, I32(1), mask, result.llvm(None)), lanes
-            )
+            builder.store(masked(), lanes)
     return builder.load(lanes)

@@ -39,6 +39,8 @@ def as_table(X: Table) -> Table:
     if type(X) is np.ndarray or not scipy.sparse.issparse(X):
         return _readable(X)
     columns = X.indices.view(f"u{X.indices.itemsize}")
+    if X.shape[1] >= MOST_SAMPLES:
+        raise ValueError(f"X has {X.shape[1]:,} columns, and can have at most {MOST_SAMPLES - 1:,}")
     if (np.diff(X.indptr) < 0).any() or columns.max(initial=0) >= X.shape[1]:
         raise ValueError("X is a malformed CSR matrix: its indices point outside it")
     if not X.has_canonical_format:

@@ -5,7 +5,7 @@ import math
 from ..compiler import inlined, kernel
 from ..elementary import exp_minus
 from ..lanes import Vector, lane, multiply_add, splat, store, where
-from ..shuffles import load_clipped
+from ..shuffles import load_some
 from .arrays import Reals
 
 _LANES = 8
@@ -20,12 +20,12 @@ def gaussians(points: Reals, centers: Reals, factors: Reals, values: Reals) -> N
             square = splat(0.0, _LANES)
             for axis in range(len(centers)):
                 gap = (
-                    load_clipped(centers, axis * count + first, _LANES) - points[i, axis]
+                    load_some(centers, axis * count + first, count - first, _LANES) - points[i, axis]
                 ) * factors[axis]
                 square = multiply_add(gap, gap, square + (points[i, axis] - points[i, axis]))
             _store_clipped(values, i * count + first, square)  # the next row mends any overrun
     for at in range(0, size, _LANES):
-        square = load_clipped(values, at, _LANES)
+        square = load_some(values, at, size - at, _LANES)
         _store_clipped(values, at, where(square >= 0.0, exp_minus(square), square))
 
 

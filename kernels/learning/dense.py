@@ -10,13 +10,15 @@ import numpy as np
 
 from ..compiler import inlined, named
 from ..lanes import WIDE, Vector, convert, load, multiply_add, prefetch_far, splat
-from ..shuffles import join, load_clipped, load_rows, part, repeat, store_rows, stretch, totals
+from ..shuffles import join, load_some, load_rows, part, repeat, store_rows, stretch, totals
 from .arrays import BLOCK, PADDING, Block, Dense, Form, Layer
 
 
 @inlined
 def _touch(rows: Dense, row: int) -> None:
     prefetch_far(rows.values, row * rows.width)
+    prefetch_far(rows.values, row * rows.width + min(rows.width, PADDING) // 2)
+    prefetch_far(rows.values, row * rows.width + min(rows.width, PADDING) - 1)
 
 
 @functools.cache
@@ -35,7 +37,7 @@ def dense_form(stored: type[Any], real: type[Any], outputs: int, scaled: bool, s
 
     @piece
     def read(rows: Dense, row: int, layer: Layer, at: int) -> Vector:
-        x = convert(load_clipped(rows.values, row * rows.width + at, lanes), real)
+        x = convert(load_some(rows.values, row * rows.width + at, rows.width - at, lanes), real)
         if scaled:
             x = multiply_add(x, load(layer.scale, at, lanes), load(layer.shift, at, lanes))
         return x
@@ -44,7 +46,7 @@ def dense_form(stored: type[Any], real: type[Any], outputs: int, scaled: bool, s
     def read_block(
         rows: Dense, block: Block, layer: Layer, at: int, fetched: int
     ) -> tuple[Vector, ...]:
-        for k in range(BLOCK):
+        for k in range(0 if short else BLOCK):
             prefetch_far(rows.values, block.ahead[k] * rows.width + fetched)
         a, b = read(rows, block.rows[0], layer, at), read(rows, block.rows[1], layer, at)
         return a, b, read(rows, block.rows[2], layer, at), read(rows, block.rows[3], layer, at)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..compiler import inlined, kernel
 from ..lanes import convert, load, multiply_add, prefetch_far, store, where
-from ..shuffles import load_clipped
+from ..shuffles import load_some
 from .arrays import (
     BIAS,
     FADE,
@@ -38,7 +38,7 @@ def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
             pivot, present = load(sums[PIVOT], at, _LANES), load(sums[WEIGHT], at, _LANES)
             gaps, squares = load(sums[FIRST], at, _LANES), load(sums[SECOND], at, _LANES)
             for row in range(first, min(first + _ROWS_AT_ONCE, count)):
-                x = convert(load_clipped(rows.values, row * rows.width + at, _LANES), np.float64)
+                x = convert(load_some(rows.values, row * rows.width + at, rows.width - at, _LANES), np.float64)
                 prefetch_far(rows.values, (row + 2 * _ROWS_AT_ONCE) * rows.width + at)
                 weight = where(x != 0.0, weights[np.uint64(row)] if len(weights) else 1.0, x - x)
                 gap = x - pivot

@@ -22,7 +22,7 @@ from ..lanes import (
     total,
     where,
 )
-from ..shuffles import join, load_clipped, stretch
+from ..shuffles import join, load_some, stretch
 from .arrays import (
     BLOCK,
     LEAN,
@@ -42,9 +42,9 @@ from .blocks import tiling
 @inlined
 def _four(rows: Sparse, at: int, end: int, layer: Layer) -> tuple[Vector, Vector, Vector]:
     """Four scaled values, their products with the shift, and their columns."""
-    x = convert(load_clipped(rows.values, at, BLOCK), np.float64)
+    x = convert(load_some(rows.values, at, end - at, BLOCK), np.float64)
     x = where(load(PLACES, 0, BLOCK) >= end - at, 0.0, x)
-    columns = load_clipped(rows.columns, at, BLOCK)
+    columns = load_some(rows.columns, at, end - at, BLOCK)
     if layer.numbers[SCALED]:
         x = x * gather(layer.scale, columns)
         return x, x * gather(layer.shift, columns), columns
