@@ -10,7 +10,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from .lanes import WIDE, fold, larger, of_length
+from .compiler import inlined
+from .lanes import WIDE, fold, lane, larger, of_length, splat, store
 from .vector_type import I32, Emitter, VectorType, operation
 
 
@@ -79,6 +80,12 @@ def totals(code: Emitter, vector: Any, count: Any) -> Any:
     return _by_runs(code, vector, code.builder.fadd)
 
 
+@operation(lambda vector, count: of_length(vector.dtype, count))
+def stacked(code: Emitter, vector: Any, count: Any) -> Any:
+    """The lane-by-lane sum of a vector's runs of `count` real lanes."""
+    return fold(code, vector, code.builder.fadd, code.result.count)
+
+
 def _row_addresses(
     code: Emitter, array: Any, index: Any, stride: Any, tile: VectorType
 ) -> list[Any]:
@@ -103,6 +110,16 @@ def store_rows(code: Emitter, array: Any, index: Any, stride: Any, each: Any, ve
     count = code.types[3].literal_value
     for k, address in enumerate(_row_addresses(code, array, index, stride, code.types[4])):
         code.builder.store(code.pick(vector, range(k * count, (k + 1) * count)), address, align=1)
+
+
+@inlined
+def store_some(array: Any, index: int, wanted: int, vector: Any, count: int) -> None:
+    """`store` of only the first lanes, where fewer than all `count` are wanted."""
+    if wanted >= count:
+        store(array, index, vector)
+    else:
+        for k in range(wanted):
+            store(array, index + k, splat(lane(vector, k), 1))
 
 
 @operation(lambda array, index, wanted, count: of_length(array.dtype, count))

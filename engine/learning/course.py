@@ -15,7 +15,7 @@ from .group import Stretch
 from .layers import Weights
 from .moments import Moments, Units, moments_of
 from .objective import Loss
-from .samples import Samples, too_large
+from .samples import Samples, Use, too_large
 from .trainer import Outcome, Trainer
 
 BLOWN_UP = 100.0  # times the loss of having learnt nothing
@@ -36,6 +36,10 @@ class Plan(NamedTuple):
     )
     l2_samples: float = math.inf  # or by this, if it is less
     margin: float = 0.0
+
+    @property
+    def use(self) -> Use:
+        return Use.SCALED if self.rate is None else Use.RAW
 
     def units(self, samples: Samples) -> Units:
         return Units(self.intercept, bool(samples.encoding and samples.encoding.uniform), self.l2)

@@ -10,7 +10,7 @@ from ...kernels.learning.batch import scorer
 from .. import memory
 from ..driver import Driver
 from .pieces import Pieces
-from .samples import Samples, too_large
+from .samples import Samples, Use, too_large
 
 
 class Weights(NamedTuple):
@@ -35,7 +35,7 @@ def new_layer(samples: Samples, goals: NDArray[np.int64], real: type[Any], multi
     scale, shift = memory.aligned_zeros((2, inputs), real)
     scale[: samples.width] = 1
     goals = goals[np.minimum(np.arange(outputs), len(goals) - 1)]
-    return Layer(weights, own_lines((3, outputs)), goals, scale, shift, np.zeros(5))
+    return Layer(weights, own_lines((3, outputs)), goals, scale, shift, np.zeros(4))
 
 
 def own_lines(shape: tuple[int, int]) -> Reals:
@@ -61,7 +61,7 @@ def scores_of(samples: Samples, weights: Weights, driver: Driver) -> Reals:
         8 * samples.count * outputs, f"{samples.count:,} x {outputs:,} scores", "predict in batches"
     )
     scores, layer = np.empty((samples.count, outputs)), batch_layer(samples, np.arange(outputs))
-    score = scorer(samples.form(outputs, per_sample=False))
+    score = scorer(samples.form(outputs, Use.BATCH))
     put(weights, layer)
 
     def work(_: int, which: slice, part: Samples) -> None:

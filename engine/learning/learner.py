@@ -87,7 +87,7 @@ class Learner(Estimator):
         raise NotImplementedError
 
     def _course(self, samples: Samples, plan: Plan, past: Past, threads: int) -> Course:
-        trainer = Trainer(samples, plan.term, plan.goals, threads)
+        trainer = Trainer(samples, plan.term, plan.goals, plan.use, threads)
         return Course(plan, trainer, past)
 
     def _hand_over(self, course: Course) -> None:

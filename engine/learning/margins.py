@@ -12,7 +12,7 @@ from .group import Stretch
 from .layers import Weights, scores_of
 from .moments import Moments, Units
 from .objective import Loss, Objective
-from .samples import Samples
+from .samples import Samples, Use
 from .solvers import WIDEST, Minimiser
 from .trainer import Trainer
 
@@ -78,7 +78,7 @@ def adatron(
     """
     samples = Samples(samples.X, samples.targets)
     samples.real = np.float64
-    trainer = Trainer(samples, SHORTFALL, np.array([goal]), 1)
+    trainer = Trainer(samples, SHORTFALL, np.array([goal]), Use.SCALED, 1)
     trainer.standardise(moments, Units(intercept, True, 0.0), samples)
     (group,), weights = trainer.groups, Weights.zeros(1, samples.width)
     group.ledger, anchor = np.zeros((samples.count, 1)), 0.0

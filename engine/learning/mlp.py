@@ -159,7 +159,9 @@ class MLPClassifier(Classifier):
         )
 
     def _course(self, samples: Samples, plan: Plan, past: Past, threads: int) -> Course:
-        trainer = NetworkTrainer(samples, list(map(len, self.intercepts_)), self._activation)
+        trainer = NetworkTrainer(
+            samples, list(map(len, self.intercepts_)), self._activation, plan.use
+        )
         return NetworkCourse(plan, trainer, past)
 
     def _hand_over(self, course: Any) -> None:

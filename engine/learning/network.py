@@ -12,7 +12,7 @@ from ..driver import CALL_SECONDS
 from .course import BLOWN_UP, Course
 from .group import Group, Stretch
 from .layers import Weights, new_layer
-from .samples import Samples
+from .samples import Samples, Use
 from .trainer import Outcome, Trainer
 
 _RATE = 0.1  # the most, for any layer: damping keeps it below 2 / |x|^2
@@ -29,7 +29,7 @@ class _NetworkGroup(Group):
 
 
 class NetworkTrainer(Trainer):
-    def __init__(self, samples: Samples, sizes: list[int], activation: str) -> None:
+    def __init__(self, samples: Samples, sizes: list[int], activation: str, use: Use) -> None:
         layer = new_layer(samples, np.arange(sizes[0]), samples.real, UNITS)
         widest, levels = -(-max(sizes) // UNITS) * UNITS, len(sizes)
         shape = (
@@ -46,7 +46,7 @@ class NetworkTrainer(Trainer):
             *memory.aligned_zeros((2, levels, widest), np.float64),
             memory.aligned_zeros((BLOCK, len(layer.goals)), np.float64),
         )
-        learn = network_learner(samples.form(TILE, per_sample=True))
+        learn = network_learner(samples.form(TILE, use))
         group = _NetworkGroup(layer, slice(None), functools.partial(learn, self.upper))
         group.upper, self.groups, self.outputs = self.upper, [group], sizes[0]
 

@@ -14,7 +14,7 @@ from ..driver import Driver
 from .layers import Weights, batch_layer, own_lines, put
 from .moments import Moments, Units
 from .pieces import Pieces
-from .samples import Samples, too_large
+from .samples import Samples, Use, too_large
 
 _PRODUCT_VALUES = 2**16
 
@@ -27,7 +27,7 @@ class Loss:
     ) -> None:
         self.samples, self.term, self.outputs, self.driver = samples, term, len(goals), driver
         self._pieces, self._total = Pieces(samples, len(goals), driver), samples.total_weight
-        self._evaluate = evaluator(samples.form(len(goals), per_sample=False), term)
+        self._evaluate = evaluator(samples.form(len(goals), Use.BATCH), term)
         self._layer = batch_layer(samples, goals)
         self._sums = [batch_layer(samples, goals) for _ in range(self._pieces.count)]
         self._notes = [own_lines((3, BLOCK * len(self._layer.goals))) for _ in self._sums]

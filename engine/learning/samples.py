@@ -1,5 +1,6 @@
 """Rows and their targets, in the forms that the kernels take."""
 
+import enum
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -24,6 +25,12 @@ NO_TARGETS = Targets(NO_VALUES, NO_LABELS, NO_WEIGHTS)
 _READ_IN_PLACE = frozenset(map(np.dtype, [np.float64, np.float32, np.uint8, np.int8]))
 _CACHED_VALUES = 2**16
 _CHECKED_AT_ONCE = 2**20
+
+
+class Use(enum.Enum):
+    BATCH = enum.auto()  # sums over raw rows, in float64
+    RAW = enum.auto()  # the per-sample rule, which keeps float32
+    SCALED = enum.auto()  # the same on standardised rows
 
 
 class Encoding(NamedTuple):
@@ -110,15 +117,13 @@ class Samples:
         weights = self.targets.weights
         return float(weights.sum() if len(weights) else self.count)
 
-    def form(self, outputs: int, per_sample: bool) -> Form:
-        """The per-sample rule scales rows, and keeps float32. Batch sums do neither."""
+    def form(self, outputs: int, use: Use) -> Form:
         tile = 1 if outputs == 1 else TILE
         if self.sparse:
-            return sparse_form(tile)
-        short = per_sample and tile == 1 and self.width <= PADDING
-        return dense_form(
-            self.stored, self.real if per_sample else np.float64, tile, per_sample, short
-        )
+            return sparse_form(tile, use is Use.SCALED)
+        if use is Use.BATCH:
+            return dense_form(self.stored, np.float64, tile, False, False)
+        return dense_form(self.stored, self.real, tile, True, tile == 1 and self.width <= PADDING)
 
     def seconds(self, outputs: int) -> float:
         """Roughly, to score one row and add it to the weights."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.learning.arrays import BLOCK, LONGEST, SCALED, TARGETS_SQUARED, Reals
+from ...kernels.learning.arrays import BLOCK, LONGEST, TARGETS_SQUARED, Reals
 from ...kernels.learning.online import learner
 from ...kernels.learning.rules import Term
 from ...kernels.learning.scaling import enter, leave
@@ -16,7 +16,7 @@ from ..driver import CALL_SECONDS, Driver
 from .group import Group, Stretch
 from .layers import Weights, new_layer
 from .moments import Moments, Units
-from .samples import Samples
+from .samples import Samples, Use
 
 _MOST_POSITIONS = 2**15  # in one call, so that their list stays in the cache
 
@@ -32,9 +32,9 @@ class Outcome(NamedTuple):
 
 class Trainer:
     def __init__(
-        self, samples: Samples, term: Term, goals: NDArray[np.int64], threads: int
+        self, samples: Samples, term: Term, goals: NDArray[np.int64], use: Use, threads: int
     ) -> None:
-        form, self.outputs = samples.form(len(goals), per_sample=True), len(goals)
+        form, self.outputs = samples.form(len(goals), use), len(goals)
         tiles = -(-len(goals) // form.outputs)
         count = min(threads, tiles)
         edges = [form.outputs * (tiles * k // count) for k in range(count + 1)]
@@ -54,7 +54,6 @@ class Trainer:
     def standardise(self, moments: Moments, units: Units, samples: Samples) -> float:
         """Change the units, in which entered weights stay as they are. Gives the mean |x|^2."""
         for group in self.groups:
-            group.layer.numbers[SCALED] = 1
             energy = moments.fill(units, group.layer.scale, group.layer.shift, samples)
         return energy
 

@@ -66,7 +66,7 @@ class Layer(NamedTuple):
 # weight, and neither need a sparse row that is shifted. `lean` is `weights @ shift`.
 BIAS, PULL, LEAN = range(3)
 # The last two are reports: the greatest weighted |x|^2, and the weighted sum of squared targets.
-SCALED, FADE, SHIFT_SQUARED, LONGEST, TARGETS_SQUARED = range(5)
+FADE, SHIFT_SQUARED, LONGEST, TARGETS_SQUARED = range(4)
 
 
 class Form(NamedTuple):

@@ -2,10 +2,10 @@
 
 import math
 
-from ..compiler import inlined, kernel
+from ..compiler import kernel
 from ..elementary import exp_minus
-from ..lanes import Vector, lane, multiply_add, splat, store, where
-from ..shuffles import load_some
+from ..lanes import multiply_add, where
+from ..shuffles import load_some, store_some
 from .arrays import Reals
 
 _LANES = 8
@@ -15,27 +15,21 @@ _LANES = 8
 def gaussians(points: Reals, centers: Reals, factors: Reals, values: Reals) -> None:
     """`values[i, b] = exp(-|factors * (points[i] - centers[:, b])|^2)`, or NaN for a bad point."""
     count, size = centers.shape[1], values.size
-    for i in range(len(points)):
-        for first in range(0, count, _LANES):
-            square = splat(0.0, _LANES)
-            for axis in range(len(centers)):
-                gap = (
-                    load_some(centers, axis * count + first, count - first, _LANES) - points[i, axis]
-                ) * factors[axis]
+    # Last to first, since a row's last vector runs on into the next row.
+    for first in range((count - 1) // _LANES * _LANES, -1, -_LANES):
+        leading = load_some(centers, first, count - first, _LANES)
+        for i in range(len(points)):
+            gap = (leading - points[i, 0]) * factors[0]
+            square = multiply_add(gap, gap, points[i, 0] - points[i, 0])
+            for axis in range(1, len(centers)):
+                gap = load_some(centers, axis * count + first, count - first, _LANES)
+                gap = (gap - points[i, axis]) * factors[axis]
                 square = multiply_add(gap, gap, square + (points[i, axis] - points[i, axis]))
-            _store_clipped(values, i * count + first, square)  # the next row mends any overrun
+            at = i * count + first
+            store_some(values, at, size - at, square, _LANES)
     for at in range(0, size, _LANES):
         square = load_some(values, at, size - at, _LANES)
-        _store_clipped(values, at, where(square >= 0.0, exp_minus(square), square))
-
-
-@inlined
-def _store_clipped(values: Reals, at: int, vector: Vector) -> None:
-    if at + _LANES <= values.size:
-        store(values, at, vector)
-    else:
-        for k in range(values.size - at):
-            store(values, at + k, splat(lane(vector, k), 1))
+        store_some(values, at, size - at, where(square >= 0.0, exp_minus(square), square), _LANES)
 
 
 @kernel

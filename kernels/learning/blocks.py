@@ -8,7 +8,7 @@ import numpy as np
 
 from ..compiler import inlined, named
 from ..lanes import Vector, convert, gather, load, prefetch_far, splat, where
-from ..shuffles import join, part, repeat, stretch
+from ..shuffles import join, part, repeat, stacked, stretch
 from .arrays import BLOCK, PLACES, Block, Form, Layer, Order, Picks, Targets
 
 SCOUTED = 64
@@ -91,7 +91,6 @@ def tiling(tile: int) -> tuple[Callable[..., Any], ...]:
         return part(four, 0, tile), part(four, 1, tile), part(four, 2, tile), part(four, 3, tile)
 
     def summed(four: Vector) -> Vector:
-        first, second = part(four, 0, tile), part(four, 1, tile)
-        return (first + second) + (part(four, 2, tile) + part(four, 3, tile))
+        return stacked(four, tile)
 
     return tuple(inlined(named(function, tile)) for function in (targets_of, split, summed))

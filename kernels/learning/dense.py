@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiler import inlined, named
 from ..lanes import WIDE, Vector, convert, load, multiply_add, prefetch_far, splat
-from ..shuffles import join, load_some, load_rows, part, repeat, store_rows, stretch, totals
+from ..shuffles import join, load_rows, load_some, part, repeat, store_rows, stretch, totals
 from .arrays import BLOCK, PADDING, Block, Dense, Form, Layer
 
 

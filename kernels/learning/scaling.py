@@ -7,8 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import inlined, kernel
-from ..lanes import convert, load, multiply_add, prefetch_far, store, where
-from ..shuffles import load_some
+from ..lanes import (
+    Vector,
+    convert,
+    load,
+    multiply_add,
+    prefetch_far,
+    splat,
+    square_root,
+    store,
+    total,
+    where,
+)
+from ..shuffles import load_some, store_some
 from .arrays import (
     BIAS,
     FADE,
@@ -27,6 +38,7 @@ from .arrays import (
 PIVOT, WEIGHT, FIRST, SECOND = range(4)
 
 _LANES = 8
+_PLACES = np.arange(_LANES)
 _ROWS_AT_ONCE = 8
 _ROUNDING = 1e-13
 
@@ -38,7 +50,10 @@ def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
             pivot, present = load(sums[PIVOT], at, _LANES), load(sums[WEIGHT], at, _LANES)
             gaps, squares = load(sums[FIRST], at, _LANES), load(sums[SECOND], at, _LANES)
             for row in range(first, min(first + _ROWS_AT_ONCE, count)):
-                x = convert(load_some(rows.values, row * rows.width + at, rows.width - at, _LANES), np.float64)
+                x = convert(
+                    load_some(rows.values, row * rows.width + at, rows.width - at, _LANES),
+                    np.float64,
+                )
                 prefetch_far(rows.values, (row + 2 * _ROWS_AT_ONCE) * rows.width + at)
                 weight = where(x != 0.0, weights[np.uint64(row)] if len(weights) else 1.0, x - x)
                 gap = x - pivot
@@ -62,10 +77,26 @@ def sum_sparse(rows: Sparse, count: int, weights: Reals, sums: Reals) -> None:
                 sums[SECOND, column] += weight * gap * gap
 
 
+@inlined
+def _column_moments(
+    sums: Reals, at: int, width: int, weight: float, centred: bool
+) -> tuple[Vector, ...]:
+    """The means, the variances about them, and the shares of the values that are not zero."""
+    pivot, present = load(sums[PIVOT], at, _LANES), load(sums[WEIGHT], at, _LANES) * (1 / weight)
+    absent = where(present >= 1 - 1e-10, 0.0, 1.0 - present)
+    gap = load(sums[FIRST], at, _LANES) * (1 / weight) - absent * pivot
+    mean = pivot + gap
+    variance = load(sums[SECOND], at, _LANES) * (1 / weight) + absent * pivot * pivot - gap * gap
+    if not centred:
+        mean, variance = splat(0.0, _LANES), variance + mean * mean
+    variance = where(variance <= (_ROUNDING * mean) * (_ROUNDING * mean), 0.0, variance)
+    return mean, where(load(_PLACES, 0, _LANES) >= width - at, 0.0, variance), present
+
+
 @kernel
 def standardise(
     sums: Reals,
-    total: float,
+    weight: float,
     centred: bool,
     common: bool,
     floor: float,
@@ -78,30 +109,29 @@ def standardise(
     a rare word or a pixel near the edge is not blown up. `floor` is added to it. With `common`, all
     columns get the one scale that makes the mean |x|^2 1.
     """
-    energy, common_spread = 0.0, 0.0
-    for final in range(1 - common, 2):
-        for j in range(len(scale)):
-            pivot, absent = sums[PIVOT, j], 1 - sums[WEIGHT, j] / total
-            absent = absent if absent > 1e-10 else 0.0
-            gap = sums[FIRST, j] / total - absent * pivot
-            mean, variance = (
-                pivot + gap,
-                sums[SECOND, j] / total + absent * pivot * pivot - gap * gap,
-            )
-            if not centred:
-                mean, variance = 0.0, variance + mean * mean
-            constant = variance <= (_ROUNDING * mean) ** 2
-            variance = 0.0 if constant else variance
-            if not final:
-                common_spread += variance
-                continue
-            spread = (
-                common_spread if common else mean * mean if constant else variance / (1 - absent)
-            )
-            scale[j] = 1 / math.sqrt(spread + floor) if spread + floor != 0 else 1.0
-            shift[j] = -mean * scale[j]
-            energy += variance * scale[j] * scale[j]
-    return energy
+    least = 1e-70 if scale.itemsize == 4 else 1e-280  # or the scale would overflow
+    width, energy = len(scale), splat(0.0, _LANES)
+    if common:
+        for at in range(0, width, _LANES):
+            energy += _column_moments(sums, at, width, weight, centred)[1]
+    common_spread, energy = total(energy), splat(0.0, _LANES)
+    for at in range(0, width, _LANES):
+        mean, variance, present = _column_moments(sums, at, width, weight, centred)
+        spread, present = (
+            where(variance <= 0.0, mean * mean, variance),
+            where(variance <= 0.0, 1.0, present),
+        )
+        if common:
+            spread, present = splat(common_spread, _LANES), splat(1.0, _LANES)
+        spread = multiply_add(present, floor, spread)
+        rounded = convert(
+            where(spread <= least, 1.0, square_root(present / spread)), scale.dtype.type
+        )
+        factor = convert(rounded, np.float64)
+        store_some(scale, at, width - at, rounded, _LANES)
+        store_some(shift, at, width - at, convert(0.0 - mean * factor, scale.dtype.type), _LANES)
+        energy += variance * factor * factor
+    return float(total(energy))
 
 
 @inlined

@@ -1,7 +1,4 @@
-"""CSR rows against a tile of outputs, with outputs in the lanes. Only stored values cost time.
-
-Values are taken four at a time. Those past a row's end count as zeros, which saves a ragged loop.
-"""
+"""CSR rows against a tile of outputs, with outputs in the lanes. Only stored values cost time."""
 
 import functools
 from typing import Any
@@ -12,7 +9,6 @@ from ..compiler import inlined, named
 from ..lanes import (
     Vector,
     convert,
-    gather,
     lane,
     load,
     multiply_add,
@@ -22,33 +18,50 @@ from ..lanes import (
     total,
     where,
 )
-from ..shuffles import join, load_some, stretch
+from ..shuffles import join, load_some, stacked, stretch
 from .arrays import (
     BLOCK,
     LEAN,
     OVERLAPS,
     PLACES,
     PULL,
-    SCALED,
     SHIFT_SQUARED,
     Block,
     Form,
     Layer,
+    Picks,
     Sparse,
 )
-from .blocks import tiling
 
 
 @inlined
-def _four(rows: Sparse, at: int, end: int, layer: Layer) -> tuple[Vector, Vector, Vector]:
-    """Four scaled values, their products with the shift, and their columns."""
+def _whole_four(rows: Sparse, at: int) -> tuple[Vector, Picks]:
+    columns = rows.columns
+    a, b = columns[np.uint64(at)], columns[np.uint64(at + 1)]
+    c, d = columns[np.uint64(at + 2)], columns[np.uint64(at + 3)]
+    return convert(load(rows.values, at, BLOCK), np.float64), (a, b, c, d)
+
+
+@inlined
+def _last_four(rows: Sparse, at: int, end: int) -> tuple[Vector, Picks]:
+    """Values past the row's end count as zeros, which saves a ragged loop."""
     x = convert(load_some(rows.values, at, end - at, BLOCK), np.float64)
-    x = where(load(PLACES, 0, BLOCK) >= end - at, 0.0, x)
-    columns = load_some(rows.columns, at, end - at, BLOCK)
-    if layer.numbers[SCALED]:
-        x = x * gather(layer.scale, columns)
-        return x, x * gather(layer.shift, columns), columns
-    return x, splat(0.0, BLOCK), columns
+    some = load_some(rows.columns, at, end - at, BLOCK)
+    columns = lane(some, 0), lane(some, 1), lane(some, 2), lane(some, 3)
+    return where(load(PLACES, 0, BLOCK) >= end - at, 0.0, x), columns
+
+
+@inlined
+def _at(array: Any, columns: Picks) -> Vector:
+    a, b, c, d = columns
+    return join(load(array, a, 1), load(array, b, 1), load(array, c, 1), load(array, d, 1))
+
+
+@inlined
+def _bounds(rows: Sparse, row: int) -> tuple[int, int, int]:
+    """Where a row starts, where its whole fours end, and where it ends."""
+    first, end = rows.starts[np.uint64(row)], rows.starts[np.uint64(row + 1)]
+    return first, end - ((end - first) & (BLOCK - 1)), end
 
 
 @inlined
@@ -58,42 +71,49 @@ def _touch(rows: Sparse, row: int) -> None:
 
 
 @functools.cache
-def sparse_form(tile: int) -> Form:
+def sparse_form(tile: int, scaled: bool) -> Form:
     """The only overlap is a row's own, so the per-sample rule takes these rows one by one."""
-    name, pairs, summed = f"sparse_{tile}", BLOCK * tile, tiling(tile)[2]
+    name, pairs = f"sparse_{tile}_{scaled}", BLOCK * tile
 
     def piece(function: Any) -> Any:
         return inlined(named(function, name))
 
     @piece
-    def places(columns: Vector, layer: Layer, output: int) -> tuple[int, ...]:
-        step = len(layer.weights) if tile > 1 else 1
-        a, b, c, d = lane(columns, 0), lane(columns, 1), lane(columns, 2), lane(columns, 3)
-        return a * step + output, b * step + output, c * step + output, d * step + output
+    def measure_four(x: Vector, columns: Picks, layer: Layer, output: int, sums: Any) -> Any:
+        (scores, squares, shifts), (a, b, c, d) = sums, columns
+        if scaled:
+            x = x * _at(layer.scale, columns)
+            shifts = multiply_add(x, _at(layer.shift, columns), shifts)
+        weights, step = layer.weights, len(layer.weights) if tile > 1 else 1
+        first, second = (
+            load(weights, a * step + output, tile),
+            load(weights, b * step + output, tile),
+        )
+        found = join(
+            first,
+            second,
+            load(weights, c * step + output, tile),
+            load(weights, d * step + output, tile),
+        )
+        return multiply_add(found, stretch(x, pairs), scores), multiply_add(x, x, squares), shifts
 
     @piece
     def measure_row(
         rows: Sparse, row: int, ahead: int, layer: Layer, output: int
     ) -> tuple[Vector, float]:
-        first, end = rows.starts[np.uint64(row)], rows.starts[np.uint64(row + 1)]
-        lead, weights = rows.starts[np.uint64(ahead)] - first, layer.weights
-        scores, squares, shifts = splat(0.0, pairs), splat(0.0, BLOCK), splat(0.0, BLOCK)
-        for at in range(first, end, BLOCK):
+        first, whole, end = _bounds(rows, row)
+        lead = rows.starts[np.uint64(ahead)] - first
+        sums = splat(0.0, pairs), splat(0.0, BLOCK), splat(0.0, BLOCK)
+        x, columns = _last_four(rows, whole, end)
+        sums = measure_four(x, columns, layer, output, sums)
+        for at in range(first, whole, BLOCK):
             prefetch_far(rows.values, at + lead)
             prefetch_far(rows.columns, at + lead)
-            x, shifted, columns = _four(rows, at, end, layer)
-            a, b, c, d = places(columns, layer, output)
-            found = join(
-                load(weights, a, tile),
-                load(weights, b, tile),
-                load(weights, c, tile),
-                load(weights, d, tile),
-            )
-            scores = multiply_add(found, stretch(x, pairs), scores)
-            squares, shifts = multiply_add(x, x, squares), shifts + shifted
-        score, length = summed(scores), total(squares)
-        if layer.numbers[SCALED]:
-            along, own = total(shifts), layer.numbers[SHIFT_SQUARED]
+            x, columns = _whole_four(rows, at)
+            sums = measure_four(x, columns, layer, output, sums)
+        score, length = stacked(sums[0], tile), total(sums[1])
+        if scaled:
+            along, own = total(sums[2]), layer.numbers[SHIFT_SQUARED]
             length += 2 * along + own
             score += load(layer.state[PULL], output, tile) * (along + own)
             score += load(layer.state[LEAN], output, tile)
@@ -109,23 +129,33 @@ def sparse_form(tile: int) -> Form:
         return join(a, b, c, d), splat(length, OVERLAPS)
 
     @piece
+    def add_four(x: Vector, columns: Picks, layer: Layer, output: int, step: Vector) -> Vector:
+        """Gives the products with the shift."""
+        if scaled:
+            x = x * _at(layer.scale, columns)
+        for k in range(BLOCK):
+            place = columns[k] * (len(layer.weights) if tile > 1 else 1) + output
+            store(
+                layer.weights,
+                place,
+                multiply_add(step, lane(x, k), load(layer.weights, place, tile)),
+            )
+        return x * _at(layer.shift, columns) if scaled else x
+
+    @piece
     def add(
         rows: Sparse, block: Block, layer: Layer, output: int, steps: tuple[Vector, ...]
     ) -> None:
-        weights = layer.weights
         for i in range(block.size):
-            row, step, shifts = block.rows[i], steps[i], splat(0.0, BLOCK)
-            end = rows.starts[np.uint64(row + 1)]
-            for at in range(rows.starts[np.uint64(row)], end, BLOCK):
-                x, shifted, columns = _four(rows, at, end, layer)
-                shifts += shifted
-                for k, place in enumerate(places(columns, layer, output)):
-                    store(
-                        weights, place, multiply_add(step, lane(x, k), load(weights, place, tile))
-                    )
-            if layer.numbers[SCALED]:
+            first, whole, end = _bounds(rows, block.rows[i])
+            x, columns = _last_four(rows, whole, end)
+            shifts = add_four(x, columns, layer, output, steps[i])
+            for at in range(first, whole, BLOCK):
+                x, columns = _whole_four(rows, at)
+                shifts += add_four(x, columns, layer, output, steps[i])
+            if scaled:
                 pull, lean = layer.state[PULL], layer.state[LEAN]
-                store(pull, output, load(pull, output, tile) + step)
-                store(lean, output, load(lean, output, tile) + step * total(shifts))
+                store(pull, output, load(pull, output, tile) + steps[i])
+                store(lean, output, load(lean, output, tile) + steps[i] * total(shifts))
 
     return Form(name, tile, 1, measure, add, _touch)
