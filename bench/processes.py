@@ -29,8 +29,9 @@ def blas_kernels():
 
 
 def race(benchmark, prepare, name, contenders):
-    """Each contender's best call. `prepare(name, contender)` gives a call that gives its seconds and
-    its answer. Turns make a noisy spell on the machine fall on all alike.
+    """Each contender's best call. Turns make a noisy spell on the machine fall on all alike.
+
+    `prepare(name, contender)` gives a call, which gives its seconds and its answer.
     """
     calls, processes = defaultdict(list), {}
 

@@ -43,7 +43,7 @@ class Driver:
         self._pool.shutdown(cancel_futures=True)
         self._bar.close()
 
-    def begin(self, label: str, total: int, unit: str) -> None:
+    def begin(self, label: str, total: int | None, unit: str) -> None:
         """Start a new phase on the progress bar."""
         self._bar.begin(label, total, unit)
 
@@ -164,7 +164,7 @@ class _Bar:
         self._phase: dict[str, Any] = {}
         self._done = 0.0
 
-    def begin(self, label: str, total: int, unit: str) -> None:
+    def begin(self, label: str, total: int | None, unit: str) -> None:
         self.close()
         self._phase, self._done = {"desc": label, "total": total, "unit": f" {unit}"}, 0.0
 

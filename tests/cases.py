@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+import tracemalloc
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +73,16 @@ def chi_square(indices, probabilities):
         return 0.0
     statistic = ((observed - expected)[~rare] ** 2 / expected[~rare]).sum()
     return scipy.stats.chi2.sf(statistic, np.count_nonzero(~rare) - (expected[rare].sum() < 1))
+
+
+def peak_bytes(call):
+    call()  # compiles
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def assert_ctrl_c_is_prompt(call):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
@@ -86,13 +85,13 @@ class TuningCurves(_Basis):
         centers = checks.finite_array("centers", self.centers)
         if centers.size == 0 or centers.shape[1:] not in [(), (inputs,)] or centers.ndim == 0:
             raise ValueError(
-                f"centers must be a list, or a table of {inputs} columns like X, but has the shape {centers.shape}"
+                f"centers must be a list, or a table of {inputs} columns like X, "
+                f"but has the shape {centers.shape}"
             )
         self.centers_, self._widths = centers, _each("width", self.width, inputs)
         periods = np.asarray(self.period, object)
-        self._periods = _each(
-            "period", np.where(np.equal(periods, None), 1, periods).tolist(), inputs
-        ) * np.not_equal(periods, None)
+        plain = np.vectorize(lambda period: period is None, [bool])(periods)
+        self._periods = _each("period", np.where(plain, 1, periods).tolist(), inputs) * ~plain
         return len(centers) * (inputs if centers.ndim == 1 else 1)
 
     def _encode(self, points: Reals, features: Reals) -> None:
@@ -179,4 +178,4 @@ def encoding_of(basis: Any, width: int) -> Encoding:
 
 
 def _dense(table: Table) -> Any:
-    return table.toarray() if scipy.sparse.issparse(table) else table
+    return table.toarray() if hasattr(table, "toarray") else table

@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, Learner):
                 return self._carry_on(self._samples(X, y, sample_weight, True, classes))
         if classes is not None and set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
             raise ValueError(
-                f"classes={classes!r} is not the same as on the first call: {self.classes_!r}"
+                f"classes must stay {self.classes_.tolist()}, and cannot be {classes!r}"
             )
         return self._carry_on(self._samples(X, y, sample_weight, reset=False))
 
@@ -115,9 +115,8 @@ def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
         places = (y == classes[1]) if len(classes) == 2 else np.searchsorted(classes[:-1], y)
         unknown = classes.take(places) != y
     if unknown.any():
-        raise ValueError(
-            f"y holds {y[unknown][:1].tolist()[0]!r}, which is not among the classes {classes.tolist()}"
-        )
+        (label,) = y[unknown][:1].tolist()
+        raise ValueError(f"y holds {label!r}, which is not among the classes {classes.tolist()}")
     return frozen(places.astype(dtype))
 
 

@@ -1,4 +1,4 @@
-"""A learner's progress through its samples: the rates, the scaling, and the watch for divergence."""
+"""A learner's way through its samples: the rates, the scaling, and the watch for divergence."""
 
 import math
 from typing import NamedTuple
@@ -80,7 +80,7 @@ class Course:
         if self.plan.rate is None:
             earlier, units = self.moments, self.plan.units(samples)
             moments = moments_of(samples, driver, earlier)
-            self.past = Past(*moments, *self.past[2:])
+            self.past = Past(moments.sums, moments.weight, *self.past[2:])
             if not self._energy and (earlier or not self.starts_standardised):
                 self.trainer.standardise(earlier or moments, units, samples)
             # Raw weights learnt while an input had hardly varied would be wild once it does. So it

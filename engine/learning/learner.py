@@ -60,7 +60,7 @@ class Learner(Estimator):
             )
         if y.shape[:1] != (count,):
             raise ValueError(f"X has {count:,} samples, but y has the inconsistent shape {y.shape}")
-        return y
+        return np.asarray(y)
 
     def _weights(self) -> Weights:
         """Those in `coef_` and `intercept_`, which a user may have set."""
@@ -153,7 +153,7 @@ def checked_weights(coef: ArrayLike, intercept: ArrayLike, width: int) -> Weight
     weights = Weights(coef[None] if coef.ndim == 1 else coef, intercept)
     if weights.coef.shape != (len(intercept), width):
         raise ValueError(
-            f"weights of shape {coef.shape} do not suit {len(intercept)} intercepts and {width} inputs"
+            f"weights of shape {coef.shape} do not suit {len(intercept)} outputs of {width} inputs"
         )
     return weights
 

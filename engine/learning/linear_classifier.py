@@ -80,7 +80,8 @@ class LinearClassifier(LinearScores):
             self._one_against_rest = logistic and solver == "sgd"
         if not settled:
             warn(
-                f"the loss was still falling after {self.n_iter_:,} epochs: give more, or use solver='auto'"
+                f"the loss was still falling after {self.n_iter_:,} epochs: "
+                "give more, or use solver='auto'"
             )
         return self
 
@@ -119,12 +120,11 @@ class LinearClassifier(LinearScores):
             )
             point = searches.search(objective, plan.goals, batches, history)
         self._keep(objective.weights_at(point))
-        self._past, self.loss_curve_ = (
-            Past(*moments or (None, 0.0), steps=10 * samples.count),
-            history,
-        )
+        # A stream that follows should nudge these weights, and not start over.
+        sums, weight = moments or (None, 0.0)
+        self._past, self.loss_curve_ = Past(sums, weight, steps=10 * samples.count), history
 
-    @available_if(lambda self: self.solver in ("auto", "sgd"))
+    @available_if(lambda self: self.solver in ("auto", "sgd"))  # type: ignore[untyped-decorator]
     def partial_fit(
         self,
         X: ArrayLike,

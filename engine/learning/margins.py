@@ -1,5 +1,7 @@
 """Planes that separate one class from the rest: any such plane, and the one of widest margin."""
 
+from functools import partial
+
 import numpy as np
 import scipy.optimize
 from numpy.typing import ArrayLike
@@ -7,7 +9,7 @@ from numpy.typing import ArrayLike
 from ...kernels.learning.arrays import BIAS, Reals
 from ...kernels.learning.online import Rule
 from ...kernels.learning.rules import SHORTFALL
-from ..driver import Driver
+from ..driver import Driver, in_background
 from .group import Stretch
 from .layers import Weights, scores_of
 from .moments import Moments, Units
@@ -34,7 +36,7 @@ def least_margins(samples: Samples, goals: ArrayLike, weights: Weights, driver: 
 
 
 class Separator:
-    """Batch steps on the squared shortfall from a margin of 1, which is 0 just if a plane separates."""
+    """Batch steps on the squared shortfall from a margin of 1, which only separation makes 0."""
 
     def __init__(self, samples: Samples, moments: Moments, intercept: bool, driver: Driver) -> None:
         self._samples, self._driver = samples, driver
@@ -77,7 +79,7 @@ def adatron(
     Gives the weights, the epochs taken, and whether no sample is further off than `tol`.
     """
     samples = Samples(samples.X, samples.targets)
-    samples.real = np.float64
+    samples.real = np.float64  # float32 could not resolve the tolerance
     trainer = Trainer(samples, SHORTFALL, np.array([goal]), Use.SCALED, 1)
     trainer.standardise(moments, Units(intercept, True, 0.0), samples)
     (group,), weights = trainer.groups, Weights.zeros(1, samples.width)
@@ -102,7 +104,7 @@ def adatron(
 def widest_exactly(
     samples: Samples, goal: int, start: Weights, intercept: bool, driver: Driver
 ) -> Weights | None:
-    """Where the Adatron crawls: solve exactly for the samples that matter, and add any it then fails."""
+    """Where the Adatron crawls: solve exactly for the nearest samples, and add those it fails."""
     if samples.width > WIDEST:
         return None
     weights, chosen = start, np.empty(0, np.int64)
@@ -113,8 +115,10 @@ def widest_exactly(
             samples.part(chosen),
             np.where(samples.targets.labels[chosen] == goal, 1.0, -1.0),
         )
-        rows = np.array(part.X.toarray() if part.sparse else part.X, np.float64)
-        weights = _least_norm(rows, signs, intercept, np.linalg.norm(weights.coef))
+        rows = part.dense().astype(np.float64)
+        weights = in_background(
+            partial(_least_norm, rows, signs, intercept, float(np.linalg.norm(weights.coef)))
+        )
         margins = _margins(samples, [goal], weights, driver)[:, 0]
         if margins.min() > 1 - 1e-6:
             return weights

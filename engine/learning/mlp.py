@@ -21,7 +21,7 @@ from .learner import checked_weights
 from .network import NetworkCourse, NetworkTrainer
 from .samples import Samples, too_large
 
-_FUNCTIONS = dict(
+_FUNCTIONS: dict[str, Any] = dict(
     zip(
         ACTIVATIONS,
         [np.positive, lambda x: np.maximum(x, 0), scipy.special.expit, np.tanh],
@@ -60,7 +60,7 @@ class MLPClassifier(Classifier):
     progress: bool | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn afresh. A tiny network can get stuck, so it has several tries and keeps the best."""
+        """Learn afresh. A tiny network can get stuck, so it keeps the best of several tries."""
         with self._all_or_nothing(), self._driver() as driver:
             most = checks.unless_auto(checks.integer, "max_iter", self.max_iter, 1, 10**9)
             tol = None if self.tol is None else checks.positive("tol", self.tol, or_zero=True)

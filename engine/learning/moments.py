@@ -40,8 +40,8 @@ def moments_of(samples: Samples, driver: Driver | None, earlier: Moments | None 
     if earlier is None:
         earlier = Moments(np.zeros((4, samples.width + PADDING)), 0.0)
         heaviest = int(samples.targets.weights.argmax()) if len(samples.targets.weights) else 0
-        pivot = samples.part(slice(heaviest, heaviest + 1)).X
-        earlier.sums[PIVOT, : samples.width] = pivot.toarray() if samples.sparse else pivot
+        pivot = samples.part(slice(heaviest, heaviest + 1))
+        earlier.sums[PIVOT, : samples.width] = pivot.dense()
     add: Any = sum_sparse if samples.sparse else sum_dense
     sums = earlier.sums.copy()
     if driver is None:

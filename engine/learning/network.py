@@ -43,7 +43,8 @@ class NetworkTrainer(Trainer):
             ACTIVATIONS.index(activation),
             memory.aligned_zeros(shape, np.float64),
             np.zeros(shape[:2]),
-            *memory.aligned_zeros((2, levels, widest), np.float64),
+            memory.aligned_zeros((levels, widest), np.float64),
+            memory.aligned_zeros((levels, widest), np.float64),
             memory.aligned_zeros((BLOCK, len(layer.goals)), np.float64),
         )
         learn = network_learner(samples.form(TILE, use))

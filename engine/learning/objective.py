@@ -4,7 +4,6 @@ import copy
 import math
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from ...kernels.learning.arrays import BIAS, BLOCK, Reals
@@ -15,8 +14,6 @@ from .layers import Weights, batch_layer, own_lines, put
 from .moments import Moments, Units
 from .pieces import Pieces
 from .samples import Samples, Use, too_large
-
-_PRODUCT_VALUES = 2**16
 
 
 class Loss:
@@ -46,12 +43,17 @@ class Loss:
         for sums, notes in zip(self._sums, self._notes, strict=True):
             sums.weights[:] = sums.state[:] = notes[0] = 0
         self._pieces.visit(work)
-        outputs, inputs = weights.coef.shape
+        (outputs, inputs), share = weights.coef.shape, 1 / self._total
+        losses, (coef, intercept) = (
+            np.zeros(outputs),
+            (np.zeros((outputs, inputs)), np.zeros(outputs)),
+        )
         with np.errstate(all="ignore"):
-            losses = sum(notes[0, :outputs] for notes in self._notes)
-            coef = sum(sums.weights[:outputs, :inputs] for sums in self._sums)
-            intercept = sum(sums.state[BIAS, :outputs] for sums in self._sums)
-        return losses / self._total, Weights(coef / self._total, intercept / self._total)
+            for sums, notes in zip(self._sums, self._notes, strict=True):
+                losses += notes[0, :outputs]
+                coef += sums.weights[:outputs, :inputs]
+                intercept += sums.state[BIAS, :outputs]
+            return losses * share, Weights(coef * share, intercept * share)
 
 
 class Objective:
@@ -101,32 +103,3 @@ class Objective:
         gradient[:, :-1] -= coef * self.scale + intercept[:, None] * self.shift
         gradient[:, -1] -= intercept * self.has_bias
         return losses, gradient
-
-    def curvature(self, samples: Samples) -> Reals:
-        """The mean x x' of these samples' standardised rows."""
-        mean = np.zeros((samples.width, samples.width))
-        if samples.row_size < samples.width / 16:
-            return _sparse_curvature(samples, self.scale, self.shift)
-        for _, part in samples.parts(max(256, _PRODUCT_VALUES // samples.width)):
-            rows = (part.X.toarray() if part.sparse else part.X) * self.scale
-            rows += self.shift
-            if len(part.targets.weights):
-                rows *= np.sqrt(part.targets.weights)[:, None]
-            mean += rows.T @ rows
-        return mean / samples.total_weight
-
-
-def _sparse_curvature(samples: Samples, scale: Reals, shift: Reals) -> Reals:
-    """Columns that are mostly zero can be centred afterwards. The others would cancel."""
-    later = np.where(np.abs(shift) > 1, 0, shift)
-    mean, total = np.zeros((samples.width, samples.width)), samples.total_weight
-    for _, part in samples.parts(_PRODUCT_VALUES // 8):
-        ones = scipy.sparse.csr_array(np.ones((part.count, 1)))
-        rows = part.X @ scipy.sparse.diags_array(scale) + ones @ scipy.sparse.csr_array(
-            [shift - later]
-        )
-        weights = part.targets.weights if len(part.targets.weights) else np.ones(part.count)
-        mean += (rows.T @ scipy.sparse.diags_array(weights / total) @ rows).toarray()
-        sums = np.outer(weights @ rows / total, later)
-        mean += sums + sums.T
-    return mean + np.outer(later, later)

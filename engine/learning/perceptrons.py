@@ -178,7 +178,8 @@ class Adatron(LinearScores):
             warn(f"the Adatron did not converge{_for(self, failed)}: {_INSEPARABLE}")
         elif not reached:
             warn(
-                "the Adatron separated the classes, but did not converge to the widest margin: standardising the inputs helps"
+                "the Adatron separated the classes, but did not converge to the widest margin: "
+                "standardising the inputs helps"
             )
         return self
 

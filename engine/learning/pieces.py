@@ -14,6 +14,7 @@ class Pieces:
     def __init__(self, samples: Samples, outputs: int, driver: Driver) -> None:
         self._samples, self._driver = samples, driver
         self._seconds = samples.count * samples.seconds(outputs)
+        driver.begin("summing", None, "passes")
         self._height = samples.at_once(outputs, CALL_SECONDS)
         # A sum is as wide as the rows, and must stay small beside them.
         affordable = samples.count * samples.row_size / (16 * outputs * samples.width)
@@ -31,7 +32,7 @@ class Pieces:
         def job(piece: int) -> Job:
             for which, part in self._parts[piece] if self._parts else self._cut(piece):
                 work(piece, which, part)
-                yield 0
+                yield part.count / self._samples.count
 
         threads = self._driver.threads_for(self._seconds, self.count)
         self._driver.finish(map(job, range(self.count)), threads)

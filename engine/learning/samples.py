@@ -43,7 +43,7 @@ def as_table(X: Table) -> Table:
     """`X` itself where the kernels can read it, and otherwise a copy."""
     if X.shape[0] > MOST_SAMPLES:
         raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
-    if type(X) is np.ndarray or not scipy.sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return _readable(X)
     columns = X.indices.view(f"u{X.indices.itemsize}")
     if X.shape[1] >= MOST_SAMPLES:
@@ -84,7 +84,8 @@ class Samples:
         self, X: Table, targets: Targets = NO_TARGETS, encoding: Encoding | None = None
     ) -> None:
         self.X, self.targets, self.encoding = X, targets, encoding
-        self.count, self.width = X.shape if encoding is None else (X.shape[0], encoding.width)
+        self.count: int = X.shape[0]
+        self.width: int = X.shape[1] if encoding is None else encoding.width
         self.sparse = encoding is None and type(X) is not np.ndarray
         self.stored = X.dtype.type if encoding is None else np.float64
         self.real = np.float32 if self.stored is np.float32 and not self.sparse else np.float64
@@ -101,6 +102,9 @@ class Samples:
     def rows(self) -> Dense | Sparse:
         X = self.X
         return Sparse(X.data, X.indices, X.indptr) if self.sparse else Dense(X.ravel(), self.width)
+
+    def dense(self) -> NDArray[Any]:
+        return np.asarray(self.X.toarray() if self.sparse else self.X)
 
     @property
     def row_size(self) -> float:

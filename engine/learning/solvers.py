@@ -10,7 +10,9 @@ import scipy.optimize
 from ...kernels.learning.arrays import Reals
 from ...kernels.learning.rules import SQUARED
 from ..errors import ConvergenceError, diverged
+from .covariance import mean_products
 from .objective import Loss, Objective
+from .samples import Samples
 
 Done: TypeAlias = Callable[[list[float]], bool]
 """Says from the losses so far whether to stop early."""
@@ -34,7 +36,7 @@ def least_squares(objective: Objective, start: Reals, keep_if_close: bool = Fals
     samples = objective.loss.samples
     if samples.width > WIDEST:
         return _wide_least_squares(objective, start)
-    values, vectors = np.linalg.eigh(_hessian(objective, objective.curvature(samples)))
+    values, vectors = np.linalg.eigh(_hessian(objective, samples))
     known = values > 1e-13 * values[-1]
     inverse = (vectors[:, known] / values[known]) @ vectors[:, known].T
     losses, gradient = objective(start)
@@ -44,10 +46,9 @@ def least_squares(objective: Objective, start: Reals, keep_if_close: bool = Fals
     moving = gains > np.minimum(noise, 0.005 * _spreads(objective)) if keep_if_close else gains > 0
     if not moving.any():
         return start
-    point = start - moving[:, None] * step
-    return point - moving[:, None] * (
-        objective(point)[1] @ inverse
-    )  # mends the first step's rounding
+    point: Reals = start - moving[:, None] * step
+    point -= moving[:, None] * (objective(point)[1] @ inverse)  # mends the first step's rounding
+    return point
 
 
 def _spreads(objective: Objective) -> Reals:
@@ -73,8 +74,8 @@ def _wide_least_squares(objective: Objective, start: Reals) -> Reals:
     )
 
 
-def _hessian(objective: Objective, curvature: Reals, factor: float = 1.0) -> Reals:
-    hessian = np.pad(factor * curvature, (0, 1))
+def _hessian(objective: Objective, samples: Samples, factor: float = 1.0) -> Reals:
+    hessian = np.pad(factor * mean_products(samples, objective.scale, objective.shift), (0, 1))
     hessian[-1, -1] = factor
     return hessian + np.diag(objective.penalty)
 
@@ -117,9 +118,9 @@ class Minimiser:
     def _whitener(self) -> Reals | None:
         """None where the inputs are nearly white as they are."""
         objective = self._objective
-        curvature = objective.curvature(objective.loss.samples.thinned(self._rows))
+        some = objective.loss.samples.thinned(self._rows)
         factor = _TYPICAL_CURVATURE * objective.loss.term.curvature
-        values, vectors = np.linalg.eigh(_hessian(objective, curvature, factor))
+        values, vectors = np.linalg.eigh(_hessian(objective, some, factor))
         if values[-1] < 10 * values[0]:
             return None
         # Directions that these rows do not show may yet matter to the others.
@@ -149,7 +150,8 @@ def _lbfgs(
             raise StopIteration
 
     options = {"gtol": tolerance, "ftol": 0.0, "maxiter": most, "maxfun": 50 * most, "maxls": 50}
-    result = scipy.optimize.minimize(
+    minimize: Any = scipy.optimize.minimize
+    result = minimize(
         evaluate, np.zeros(start.size), jac=True, method="L-BFGS-B", callback=note, options=options
     )
     result.x = start + mapped(result.x.reshape(start.shape))
@@ -160,7 +162,8 @@ def _settled(result: Any, tolerance: float) -> Reals:
     """Rounding can end a search a little early, which does no harm."""
     if result.status == 1 or np.abs(result.jac).max() > 100 * max(tolerance, 1e-6):
         raise ConvergenceError(
-            f"L-BFGS had not converged after {result.nit:,} iterations: a larger l2 makes the problem easier"
+            f"L-BFGS had not converged after {result.nit:,} iterations: "
+            "a larger l2 makes the problem easier"
         )
     return np.asarray(result.x)
 
@@ -172,7 +175,7 @@ def gradient_descent(
     tolerance: float,
     history: list[float],
 ) -> Reals:
-    """Fixed steps from zero: by default of the safe size, and until the gradient is within bounds."""
+    """Fixed steps from zero: by default of the safe size, until the gradient is small."""
     point, rate = objective.origin.copy(), rate or _safe_rate(objective)
     losses, gradient = objective(point)
     first = losses.sum()

@@ -83,12 +83,12 @@ class Trainer:
         finite, squares = True, 0.0
         for group in self.groups:
             finite &= leave(group.layer, weights.coef[group.which], weights.intercept[group.which])
-            squares += group.layer.numbers[TARGETS_SQUARED]
+            squares += group.layer.numbers.item(TARGETS_SQUARED)
         losses = self._gathered([group.losses for group in self.groups])
         errors = (
             self._gathered([group.ledger for group in self.groups])[:visits] if recording else None
         )
-        return Outcome(weights, finite, losses, errors, group.layer.numbers[LONGEST], squares)
+        return Outcome(weights, finite, losses, errors, group.layer.numbers.item(LONGEST), squares)
 
     def seconds(self, samples: Samples) -> float:
         """Roughly, for one sample."""

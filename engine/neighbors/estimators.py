@@ -136,7 +136,7 @@ class _Neighbors(MultiOutputMixin, Estimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_points" in state:
-            self._build(vars(self).pop("_points"))
+            self._build(self.__dict__.pop("_points"))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

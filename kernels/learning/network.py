@@ -137,7 +137,7 @@ def _teach(
     size: float,
     damping: float,
 ) -> float:
-    """Take sample i of a block through the network, and give its loss. `size` is the first layer's rate."""
+    """Take sample i through the network, and give its loss. `size` is the first layer's rate."""
     for at in range(0, len(biases), UNITS):
         scores = load(upper.block[i], at, UNITS) + load(biases, at, UNITS)
         for earlier in range(i):

@@ -38,6 +38,7 @@ from .arrays import (
 from .blocks import SCOUTED, block_at, scouting, tiling, weights_of
 from .rules import PERCEPTRON, SHORTFALL, SQUARED, Term
 
+_TURNS = np.arange(float(BLOCK))
 _WORTH_SKIPPING = 256  # weights. Fewer cost less to update than a wrongly guessed branch does.
 
 
@@ -142,7 +143,11 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Less
                 weights = weights_of(targets, block)
                 lengths = part(overlaps, 0, BLOCK) + rule.intercept
                 longest = maximum(longest, weights * lengths)
-                sizes = damped(rate * weights, lengths, rule.damping)
+                sizes = damped(
+                    multiply_add(load(_TURNS, 0, BLOCK), rule.slope, rate) * weights,
+                    lengths,
+                    rule.damping,
+                )
                 fades, stored = splat(fade, BLOCK), sizes
                 if rule.l2:
                     kept = 1.0 - rate * rule.l2

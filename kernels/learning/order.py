@@ -14,7 +14,6 @@ from .arrays import Order
 SPARE = 128
 _LANES = 16
 _COUNTING = np.arange(_LANES, dtype=np.uint32)
-_ROUNDS = 4
 _GOLDEN = 0x9E3779B9
 
 MOST_SAMPLES = 2**31
@@ -28,9 +27,9 @@ def _scrambled(x: Vector) -> Vector:
 
 @inlined
 def _permuted(x: Vector, key: Vector, low_bits: int, highs: int) -> Vector:
-    """A one-to-one map of the numbers below `highs << low_bits`."""
+    """A one-to-one map of the numbers below `highs << low_bits`. Few bits mix slowly."""
     high, low, mask = x >> low_bits, x, (1 << low_bits) - 1
-    for _ in range(_ROUNDS):
+    for _ in range(4 if low_bits > 4 else 12):
         key += _GOLDEN
         low = (low + (_scrambled(high + key) >> 16)) & mask
         high += ((_scrambled(low - key) >> 16) * highs) >> 16

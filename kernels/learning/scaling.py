@@ -148,7 +148,7 @@ def _dot(left: NDArray[Any], right: NDArray[Any]) -> float:
 
 @kernel
 def enter(coef: Reals, intercept: Reals, layer: Layer) -> None:
-    """Give a layer the weights that score raw rows as `coef` (outputs, inputs) and `intercept` do."""
+    """Give a layer the weights that score raw rows as `coef` and `intercept` do."""
     layer.state[:] = 0
     layer.numbers[FADE], layer.numbers[LONGEST], layer.numbers[TARGETS_SQUARED] = 1, 0, 0
     for k in range(len(layer.weights)):

@@ -8,10 +8,10 @@ _HOMES = {
     "Adatron": "learning.perceptrons",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
-    "DeltaRegressor": "learning.regressors",
+    "DeltaRegressor": "learning.delta",
     "Exact": "sampling.exact",
     "FourierBasis": "learning.bases",
-    "HebbRegressor": "learning.regressors",
+    "HebbRegressor": "learning.hebb",
     "KNeighborsClassifier": "neighbors.estimators",
     "KNeighborsRegressor": "neighbors.estimators",
     "LinearClassifier": "learning.linear_classifier",
@@ -34,12 +34,12 @@ if TYPE_CHECKING:
     from .engine.files.read import read_model as read_model
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves
+    from .engine.learning.delta import DeltaRegressor as DeltaRegressor
+    from .engine.learning.hebb import HebbRegressor as HebbRegressor
     from .engine.learning.linear_classifier import LinearClassifier as LinearClassifier
     from .engine.learning.mlp import MLPClassifier as MLPClassifier
     from .engine.learning.perceptrons import Adatron as Adatron
     from .engine.learning.perceptrons import Perceptron as Perceptron
-    from .engine.learning.regressors import DeltaRegressor as DeltaRegressor
-    from .engine.learning.regressors import HebbRegressor as HebbRegressor
     from .engine.models.machine import BoltzmannMachine as BoltzmannMachine
     from .engine.models.standard import hopfield as hopfield
     from .engine.models.standard import lattice as lattice

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import platform
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,19 +13,9 @@ from glauber.engine import memory
 from glauber.engine.neighbors import scans
 from glauber.kernels.compiler import host_has
 from glauber.kernels.neighbors import forms
-from tests.cases import assert_ctrl_c_is_prompt
+from tests.cases import assert_ctrl_c_is_prompt, peak_bytes
 from tests.neighbor_cases import assert_nearest, make
 from tests.reference import neighbors as reference
-
-
-def peak_bytes(call):
-    call()  # compiles
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", ["gaussian", "float64_shifted", "pixels", "signed_bytes", "flags"])
