@@ -15,7 +15,8 @@ from .. import checks, memory
 from ..driver import Driver, Span
 from ..estimator import Estimator
 from .learner import refuse_masked
-from .samples import Encoding, Table, frozen
+from .samples import Encoding
+from .tables import Table, frozen
 
 
 class _Basis(TransformerMixin, Estimator):

@@ -15,7 +15,8 @@ from .. import checks
 from .course import Course, Past
 from .layers import Weights
 from .learner import Learner, sample_weights
-from .samples import NO_VALUES, Samples, frozen
+from .samples import NO_VALUES, Samples
+from .tables import frozen
 
 
 class Classifier(ClassifierMixin, Learner):
@@ -53,14 +54,7 @@ class Classifier(ClassifierMixin, Learner):
                 raise ValueError(
                     "class_weight='balanced' needs all samples at once: give partial_fit a dict"
                 )
-            given = {"sample_weight": weights} if len(weights) else {}
-            factors = compute_class_weight(
-                wanted,
-                classes=self.classes_,
-                y=self.classes_ if wanted != "balanced" else y,
-                **given if wanted == "balanced" else {},
-            )
-            weights = sample_weights(factors[labels] * (weights if len(weights) else 1), len(y))
+            weights = sample_weights(_reweighted(labels, weights, wanted, self.classes_), len(y))
         samples = Samples(X, Targets(NO_VALUES, labels, weights))
         if reset:
             self._start(samples)
@@ -118,6 +112,18 @@ def _numbered(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
         (label,) = y[unknown][:1].tolist()
         raise ValueError(f"y holds {label!r}, which is not among the classes {classes.tolist()}")
     return frozen(places.astype(dtype))
+
+
+def _reweighted(labels: NDArray[Any], weights: Reals, wanted: Any, classes: NDArray[Any]) -> Reals:
+    """Sample weights times class weights."""
+    totals = np.bincount(labels, weights if len(weights) else None, len(classes))
+    if wanted == "balanced":
+        factors = totals.mean() / np.where(totals > 0, totals, np.inf)
+    elif isinstance(wanted, dict):
+        factors = compute_class_weight(wanted, classes=classes, y=classes)
+    else:
+        raise TypeError(f"class_weight must be a dict, 'balanced' or None, not {wanted!r}")
+    return np.asarray(factors[labels] * (weights if len(weights) else 1))
 
 
 def softmax(scores: Reals) -> Reals:

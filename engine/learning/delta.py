@@ -50,10 +50,8 @@ class DeltaRegressor(Regressor):
     ) -> Self:
         """Learn afresh, from `coef_init` or from zero."""
         with self._all_or_nothing(), self._driver() as driver:
-            epochs, settled = (
-                checks.unless_auto(checks.integer, "epochs", self.epochs, 1, 10**9),
-                True,
-            )
+            epochs = checks.unless_auto(checks.integer, "epochs", self.epochs, 1, 10**9)
+            settled = True
             samples = self._samples(X, y, sample_weight, reset=True)
             plan = self._plan()
             if coef_init is not None:
@@ -68,13 +66,12 @@ class DeltaRegressor(Regressor):
             else:
                 course.train(epochs or 2 * course.first_epochs())
             if epochs is None and plan.rate is None:
-                objective = Objective(
-                    Loss(samples, SQUARED, plan.goals, driver), course.moments, plan.units(samples)
+                loss = Loss(samples, SQUARED, plan.goals, driver)
+                objective = Objective(loss, course.moments, plan.units(samples))
+                point = least_squares(
+                    objective, objective.point_of(course.weights), keep_if_close=True
                 )
-                start = objective.point_of(course.weights)
-                course.weights = objective.weights_at(
-                    least_squares(objective, start, keep_if_close=True)
-                )
+                course.weights = objective.weights_at(point)
             self.n_iter_, self.loss_curve_ = len(course.history), course.history
             self._take_back(course)
         if not settled:

@@ -18,7 +18,8 @@ from ..estimator import Estimator
 from .course import Course, Past, Plan
 from .group import IN_ORDER
 from .layers import Weights, scores_of
-from .samples import NO_WEIGHTS, Encoding, Samples, Table, as_table, frozen
+from .samples import NO_WEIGHTS, Encoding, Samples
+from .tables import Table, as_table, frozen
 from .trainer import Trainer
 
 _RULES: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}

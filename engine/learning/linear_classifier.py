@@ -100,10 +100,8 @@ class LinearClassifier(LinearScores):
         loss, raw = Loss(samples, term, plan.goals, driver), solver == "gradient" and plan.rate
         moments = None if raw else moments_of(samples, driver)
         standard_l2 = 0.0 if raw or term is SQUARED else plan.l2_in_all / samples.total_weight
-        objective, history = (
-            Objective(loss, moments, plan.units(samples), standard_l2),
-            list[float](),
-        )
+        objective = Objective(loss, moments, plan.units(samples), standard_l2)
+        history = list[float]()
         if solver == "analytic":
             point = solvers.least_squares(objective, objective.origin)
             history.append(float(objective(point)[0].sum()))

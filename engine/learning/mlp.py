@@ -98,10 +98,8 @@ class MLPClassifier(Classifier):
     def _outputs(self, X: ArrayLike) -> Reals:
         check_is_fitted(self)
         samples, first = Samples(self._table(X)), self._weights()
-        outputs, activate = (
-            np.empty((samples.count, len(self.intercepts_[-1]))),
-            _FUNCTIONS[self._activation],
-        )
+        outputs = np.empty((samples.count, len(self.intercepts_[-1])))
+        activate = _FUNCTIONS[self._activation]
         with self._driver() as driver:
             for which, part in samples.parts(
                 max(64, _VALUES_AT_ONCE // max(map(len, self.intercepts_)))
@@ -136,10 +134,8 @@ class MLPClassifier(Classifier):
         memory.require(
             40 * sum(map(math.prod, shapes)), "the network's weights", "use smaller layers"
         )
-        random, gain = (
-            np.random.default_rng([self._seed(), attempt]),
-            4 if self._activation == "logistic" else 1,
-        )
+        random = np.random.default_rng([self._seed(), attempt])
+        gain = 4 if self._activation == "logistic" else 1
         bounds = [gain * math.sqrt(6 / sum(shape)) for shape in shapes]
         self.coefs_ = [
             random.uniform(-bound, bound, shape)

@@ -44,10 +44,8 @@ class Loss:
             sums.weights[:] = sums.state[:] = notes[0] = 0
         self._pieces.visit(work)
         (outputs, inputs), share = weights.coef.shape, 1 / self._total
-        losses, (coef, intercept) = (
-            np.zeros(outputs),
-            (np.zeros((outputs, inputs)), np.zeros(outputs)),
-        )
+        losses = np.zeros(outputs)
+        coef, intercept = (np.zeros((outputs, inputs)), np.zeros(outputs))
         with np.errstate(all="ignore"):
             for sums, notes in zip(self._sums, self._notes, strict=True):
                 losses += notes[0, :outputs]

@@ -12,7 +12,8 @@ from .bases import encoding_of, fitted_basis
 from .course import Past
 from .layers import Weights
 from .learner import Learner, sample_weights
-from .samples import NO_LABELS, Samples, frozen
+from .samples import NO_LABELS, Samples
+from .tables import frozen
 
 
 class Regressor(RegressorMixin, MultiOutputMixin, Learner):
@@ -42,13 +43,11 @@ class Regressor(RegressorMixin, MultiOutputMixin, Learner):
             raise ValueError(
                 f"y must have one number, or one row, for each sample, but has the shape {y.shape}"
             )
-        self._stream, self._past, self._encoding, self.basis_, width = (
-            None,
-            Past(),
-            None,
-            None,
-            X.shape[1],
-        )
+        self._stream = None
+        self._past = Past()
+        self._encoding = None
+        self.basis_ = None
+        width = X.shape[1]
         if self.basis is not None:
             self.basis_, width = fitted_basis(self.basis, X)
             self._encoding = encoding_of(self.basis_, width)

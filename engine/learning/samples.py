@@ -2,29 +2,23 @@
 
 import enum
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from ...kernels.learning.arrays import BLOCK, PADDING, TILE, Dense, Form, Order, Sparse, Targets
 from ...kernels.learning.dense import dense_form
-from ...kernels.learning.order import MOST_SAMPLES
 from ...kernels.learning.sparse import sparse_form
 from .. import checks
-
-Table: TypeAlias = Any
-"""An array of rows, or a CSR matrix."""
+from .tables import Table, as_table, frozen, refuse_non_finite, rows_of, view_of_rows
 
 NO_VALUES = checks.read_only(np.empty((0, 0)))
 NO_LABELS = checks.read_only(np.empty(0, np.uint8))
 NO_WEIGHTS = checks.read_only(np.empty(0))
 NO_TARGETS = Targets(NO_VALUES, NO_LABELS, NO_WEIGHTS)
 
-_READ_IN_PLACE = frozenset(map(np.dtype, [np.float64, np.float32, np.uint8, np.int8]))
 _CACHED_VALUES = 2**16
-_CHECKED_AT_ONCE = 2**20
 
 
 class Use(enum.Enum):
@@ -37,44 +31,6 @@ class Encoding(NamedTuple):
     encode: Callable[[Table], Table]
     width: int
     uniform: bool  # whether all features share one natural scale
-
-
-def as_table(X: Table) -> Table:
-    """`X` itself where the kernels can read it, and otherwise a copy."""
-    if X.shape[0] > MOST_SAMPLES:
-        raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
-    if isinstance(X, np.ndarray):
-        return _readable(X)
-    columns = X.indices.view(f"u{X.indices.itemsize}")
-    if X.shape[1] >= MOST_SAMPLES:
-        raise ValueError(f"X has {X.shape[1]:,} columns, and can have at most {MOST_SAMPLES - 1:,}")
-    if (np.diff(X.indptr) < 0).any() or columns.max(initial=0) >= X.shape[1]:
-        raise ValueError("X is a malformed CSR matrix: its indices point outside it")
-    if not X.has_canonical_format:
-        X = X.astype(np.float64, copy=True)
-        X.sum_duplicates()
-    X = scipy.sparse.csr_array(X)
-    X.data, X.indices, X.indptr = _readable(X.data), frozen(X.indices), frozen(X.indptr)
-    return X
-
-
-def _readable(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype not in _READ_IN_PLACE:
-        checks.numeric_array("X", array)
-        array = array.view(np.uint8) if array.dtype == bool else array.astype(np.float64, order="C")
-    return frozen(array)
-
-
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous, aligned and read-only, so that all arrays of a type share one kernel."""
-    flags = array.flags
-    view = (
-        np.asarray(array).view()
-        if flags.c_contiguous and flags.aligned
-        else np.array(array, order="C")
-    )
-    view.setflags(write=False)
-    return view
 
 
 class Samples:
@@ -144,28 +100,14 @@ class Samples:
 
     def part(self, which: slice | Order) -> "Samples":
         """Some rows, encoded."""
-        X = self.X
-        if isinstance(which, slice) and self.sparse:  # SciPy's slice would copy the values
-            starts = X.indptr[which.start : which.stop + 1]
-            X = scipy.sparse.csr_array((len(starts) - 1, self.width), dtype=X.dtype)
-            X.data, X.indices, X.indptr = (
-                frozen(array)
-                for array in (
-                    self.X.data[starts[0] : starts[-1]],
-                    self.X.indices[starts[0] : starts[-1]],
-                    starts - starts[0],
-                )
-            )
-        elif self.encoding:
-            X = frozen(self.encoding.encode(_rows_of(X, which)))
+        if self.encoding:
+            X = frozen(self.encoding.encode(rows_of(self.X, which)))
+        elif self.sparse and isinstance(which, slice):
+            X = view_of_rows(self.X, which)
         else:
-            X = as_table(_rows_of(X, which))
-        return Samples(
-            X,
-            Targets(
-                *(frozen(_rows_of(array, which)) if len(array) else array for array in self.targets)
-            ),
-        )
+            X = as_table(rows_of(self.X, which))
+        targets = (frozen(rows_of(each, which)) if len(each) else each for each in self.targets)
+        return Samples(X, Targets(*targets))
 
     def parts(
         self, height: int, first: int = 0, last: int | None = None
@@ -193,27 +135,7 @@ class Samples:
     def refuse_non_finite(self) -> None:
         """Name the first bad value, if there is one. Kernels only show that something is amiss."""
         for name, table in ("X", self.X), ("y", self.targets.values):
-            _refuse_non_finite(name, table)
-
-
-def _rows_of(table: Table, which: slice | Order) -> Table:
-    fast = type(table) is np.ndarray and not isinstance(which, slice)
-    return table.take(which, axis=0) if fast else table[which]
-
-
-def _refuse_non_finite(name: str, table: Table) -> None:
-    is_dense = type(table) is np.ndarray
-    values = table.ravel() if is_dense else table.data
-    for first in range(0, len(values), _CHECKED_AT_ONCE):
-        if len(bad := np.flatnonzero(~np.isfinite(values[first : first + _CHECKED_AT_ONCE]))):
-            at = first + int(bad[0])
-            if is_dense:
-                index = divmod(at, table.shape[1])
-            else:
-                index = int(np.searchsorted(table.indptr, at, "right")) - 1, int(table.indices[at])
-            raise checks.not_finite(
-                name, index[:1] if (name, table.shape[1]) == ("y", 1) else index, values[at]
-            )
+            refuse_non_finite(name, table)
 
 
 def too_large(samples: Samples) -> ValueError:

@@ -9,7 +9,7 @@ import numpy as np
 from ..compiler import ZERO, inlined, kernel, named
 from ..elementary import exp_minus, log
 from ..lanes import Vector, load, maximum, splat, store, where
-from ..shuffles import maxima, repeat, store_rows, stretch, totals
+from ..shuffles import maxima, repeat, stacked, store_rows, stretch, totals
 from .arrays import BIAS, BLOCK, Block, Form, Layer, Reals, Targets
 from .blocks import block_from, tiling, weights_of
 from .rules import SOFTMAX, ZERO_ONE, Term
@@ -45,12 +45,9 @@ def scorer(form: Form) -> Callable[[Any, int, int, Layer, Reals], None]:
 @functools.cache
 def evaluator(form: Form, term: Term) -> Callable[[Any, Targets, int, Layer, Layer, Reals], None]:
     tile, add, score_block = form.outputs, form.add, _block_scorer(form)
-    pairs, (targets_of, split, summed), error, loss = (
-        BLOCK * tile,
-        tiling(tile),
-        term.error,
-        term.loss,
-    )
+    pairs = BLOCK * tile
+    targets_of, split = tiling(tile)
+    error, loss = term.error, term.loss
     is_softmax, has_slope = term is SOFTMAX, term is not ZERO_ONE
 
     def log_partition(scores: Reals, odds: Reals) -> tuple[Vector, Vector]:
@@ -75,10 +72,8 @@ def evaluator(form: Form, term: Term) -> Callable[[Any, Targets, int, Layer, Lay
 
         `notes` is (3, BLOCK * outputs), and its other rows are scratch.
         """
-        outputs, count = (
-            len(layer.goals) if tile > 1 else 1,
-            max(len(targets.labels), len(targets.values)),
-        )
+        outputs = len(layer.goals) if tile > 1 else 1
+        count = max(len(targets.labels), len(targets.values))
         losses, kept, odds, biases = notes[0], notes[1], notes[2], sums.state[BIAS]
         for first in range(0, count, BLOCK):
             block = block_from(first, count, lead, int(has_slope))
@@ -88,19 +83,19 @@ def evaluator(form: Form, term: Term) -> Callable[[Any, Targets, int, Layer, Lay
             if is_softmax:
                 log_z, norm = normalised(kept, odds)
             for output in range(0, outputs, tile):
-                scores, goals = (
-                    load(kept, BLOCK * output, pairs),
-                    targets_of(targets, block, layer, output),
-                )
+                scores = load(kept, BLOCK * output, pairs)
+                goals = targets_of(targets, block, layer, output)
                 if is_softmax:
                     errors = maximum(goals, 0.0) - load(odds, BLOCK * output, pairs) * norm
                     costs = where(goals >= 0.0, log_z - scores, scores - scores)
                 else:
                     errors = error(scores, goals, splat(0.0, pairs))
                     costs = loss(scores, goals, errors)
-                store(losses, output, load(losses, output, tile) + summed(costs * weights))
+                store(losses, output, load(losses, output, tile) + stacked(costs * weights, tile))
                 if has_slope:
                     add(rows, block, sums, output, split(errors * weights))
-                    store(biases, output, load(biases, output, tile) + summed(errors * weights))
+                    store(
+                        biases, output, load(biases, output, tile) + stacked(errors * weights, tile)
+                    )
 
     return kernel(named(evaluate, form.name, term.name))

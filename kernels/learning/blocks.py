@@ -8,7 +8,7 @@ import numpy as np
 
 from ..compiler import inlined, named
 from ..lanes import Vector, convert, gather, load, prefetch_far, splat, where
-from ..shuffles import join, part, repeat, stacked, stretch
+from ..shuffles import join, part, repeat, stretch
 from .arrays import BLOCK, PLACES, Block, Form, Layer, Order, Picks, Targets
 
 SCOUTED = 64
@@ -53,13 +53,15 @@ def scouting(form: Form) -> Callable[[Any, Targets, Order, int], None]:
 
 
 @inlined
+def picked(array: Any, picks: Picks) -> Vector:
+    a, b, c, d = picks
+    return join(load(array, a, 1), load(array, b, 1), load(array, c, 1), load(array, d, 1))
+
+
+@inlined
 def weights_of(targets: Targets, block: Block) -> Vector:
     """The samples' weights, and zeros past the end of a short block."""
-    weights = splat(1.0, BLOCK)
-    if len(targets.weights):
-        a, b, c, d = block.rows
-        given = targets.weights
-        weights = join(load(given, a, 1), load(given, b, 1), load(given, c, 1), load(given, d, 1))
+    weights = picked(targets.weights, block.rows) if len(targets.weights) else splat(1.0, BLOCK)
     return where(load(PLACES, 0, BLOCK) >= block.size, 0.0, weights)
 
 
@@ -70,15 +72,10 @@ def tiling(tile: int) -> tuple[Callable[..., Any], ...]:
 
     def targets_of(targets: Targets, block: Block, layer: Layer, output: int) -> Vector:
         goals = load(layer.goals, output, tile)
-        a, b, c, d = block.rows
         if len(targets.labels):
-            given = targets.labels
-            labels = join(
-                load(given, a, 1), load(given, b, 1), load(given, c, 1), load(given, d, 1)
-            )
-            others = stretch(convert(labels, np.int64), pairs) != repeat(goals, pairs)
-            return where(others, -1.0, splat(1.0, pairs))
-        values, width = targets.values, targets.values.shape[1]
+            labels = convert(picked(targets.labels, block.rows), np.int64)
+            return where(stretch(labels, pairs) != repeat(goals, pairs), -1.0, splat(1.0, pairs))
+        (a, b, c, d), values, width = block.rows, targets.values, targets.values.shape[1]
         found = join(
             gather(values, goals + a * width),
             gather(values, goals + b * width),
@@ -90,7 +87,4 @@ def tiling(tile: int) -> tuple[Callable[..., Any], ...]:
     def split(four: Vector) -> tuple[Vector, ...]:
         return part(four, 0, tile), part(four, 1, tile), part(four, 2, tile), part(four, 3, tile)
 
-    def summed(four: Vector) -> Vector:
-        return stacked(four, tile)
-
-    return tuple(inlined(named(function, tile)) for function in (targets_of, split, summed))
+    return inlined(named(targets_of, tile)), inlined(named(split, tile))

@@ -115,15 +115,18 @@ def _backward(upper: Upper, rate: float, damping: float) -> None:
         above, errors, weights = upper.errors[level + 1], upper.errors[level], upper.weights[level]
         size = damped(rate, _dot(values, values, count) + 1.0, damping)
         for at in range(0, count, UNITS):
-            value, error = load(values, at, UNITS), splat(0.0, UNITS)
-            step = value * size
-            for k in range(upper.sizes[level + 1]):
-                some = load(weights[k], at, UNITS)
-                error = multiply_add(some, above[k], error)
-                store(weights[k], at, multiply_add(step, above[k], some))
-            store(errors, at, _times_slope(error, value, upper.activation))
+            store(errors, at, splat(0.0, UNITS))
         for k in range(upper.sizes[level + 1]):
-            upper.biases[level, k] += size * above[k]
+            error, row = above[k], weights[k]
+            if error != 0:  # a rectifier that is off has none
+                upper.biases[level, k] += size * error
+                for at in range(0, count, UNITS):
+                    some = load(row, at, UNITS)
+                    store(errors, at, multiply_add(some, error, load(errors, at, UNITS)))
+                    store(row, at, multiply_add(load(values, at, UNITS), size * error, some))
+        for at in range(0, count, UNITS):
+            value = load(values, at, UNITS)
+            store(errors, at, _times_slope(load(errors, at, UNITS), value, upper.activation))
 
 
 @inlined
@@ -173,10 +176,8 @@ def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Rule, L
                     store_rows(upper.block, unit, units, tile, measure(rows, block, layer, unit)[0])
                 for i in range(block.size):
                     layer.numbers[LONGEST] = max(layer.numbers[LONGEST], overlaps[i] + 1.0)
-                    size, label = (
-                        damped(rate, overlaps[i] + 1.0, rule.damping),
-                        targets.labels[block.rows[i]],
-                    )
+                    size = damped(rate, overlaps[i] + 1.0, rule.damping)
+                    label = targets.labels[block.rows[i]]
                     lesson.losses[epoch, 0] += _teach(
                         upper, layer.state[BIAS], overlaps, i, label, rate, size, rule.damping
                     )
@@ -184,12 +185,7 @@ def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Rule, L
                 if stride > 1:
                     upper.block[block.size :] = 0
                 for unit in range(0, units, tile):
-                    add(
-                        rows,
-                        block,
-                        layer,
-                        unit,
-                        split(load_rows(upper.block, unit, units, tile, pairs)),
-                    )
+                    steps = split(load_rows(upper.block, unit, units, tile, pairs))
+                    add(rows, block, layer, unit, steps)
 
     return kernel(named(learn, form.name))

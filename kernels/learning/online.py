@@ -20,7 +20,7 @@ from ..lanes import (
     to_bits,
     total,
 )
-from ..shuffles import join, part, repeat, store_rows, stretch
+from ..shuffles import join, part, repeat, stacked, store_rows, stretch
 from .arrays import (
     BIAS,
     BLOCK,
@@ -74,27 +74,19 @@ def _decayed(overlaps: Vector, sizes: Vector, fade: float, kept: float) -> tuple
     """Where each update keeps only a share of the weights: the overlaps, fades and stored sizes."""
     one = splat(1.0, 1)
     powers = join(one, one * kept, one * (kept * kept), one * (kept * kept * kept))
-    return (
-        overlaps * stretch(powers / kept, OVERLAPS),
-        fade * powers,
-        sizes / (fade * kept * powers),
-    )
+    fades = fade * powers
+    return overlaps * stretch(powers / kept, OVERLAPS), fades, sizes / (fades * kept)
 
 
 @functools.cache
 def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Lesson], None]:
     tile, stride, measure, add = form.outputs, form.stride, form.measure, form.add
-    pairs, (targets_of, split, summed), error, loss = (
-        BLOCK * tile,
-        tiling(tile),
-        term.error,
-        term.loss,
-    )
-    is_delta, is_adatron, often_still = (
-        term is SQUARED,
-        term is SHORTFALL,
-        term in (PERCEPTRON, SHORTFALL),
-    )
+    pairs = BLOCK * tile
+    targets_of, split = tiling(tile)
+    error, loss = term.error, term.loss
+    is_delta = term is SQUARED
+    is_adatron = term is SHORTFALL
+    often_still = term in (PERCEPTRON, SHORTFALL)
 
     scout = scouting(form)
 
@@ -135,6 +127,7 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Less
         for epoch in range(len(lesson.losses)):
             losses, end = lesson.losses[epoch], (epoch + 1) * lesson.samples
             for first in range(end - lesson.samples, end, stride):
+                # What all outputs share: the overlaps, and each sample's step for an error of 1.
                 size = min(stride, end - first) if stride > 1 else 1
                 block = block_at(lesson.order, first, size, lesson.lead, 1 - skips)
                 if lesson.shuffled and first % SCOUTED < stride:
@@ -143,11 +136,8 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Less
                 weights = weights_of(targets, block)
                 lengths = part(overlaps, 0, BLOCK) + rule.intercept
                 longest = maximum(longest, weights * lengths)
-                sizes = damped(
-                    multiply_add(load(_TURNS, 0, BLOCK), rule.slope, rate) * weights,
-                    lengths,
-                    rule.damping,
-                )
+                rates = multiply_add(load(_TURNS, 0, BLOCK), rule.slope, rate)
+                sizes = damped(rates * weights, lengths, rule.damping)
                 fades, stored = splat(fade, BLOCK), sizes
                 if rule.l2:
                     kept = 1.0 - rate * rule.l2
@@ -156,13 +146,12 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Less
                 store(effects, 0, (overlaps + rule.intercept) * repeat(sizes, OVERLAPS))
                 rate += rule.slope * block.size
 
+                # Then, for each tile of outputs: the scores, the errors in turn, and the update.
                 for output in range(0, outputs, tile):
                     if tile > 1 and (stride > 1 or output):
                         scores = measure(rows, block, layer, output)[0]
-                    bias, goals = (
-                        load(biases, output, tile),
-                        targets_of(targets, block, layer, output),
-                    )
+                    bias = load(biases, output, tile)
+                    goals = targets_of(targets, block, layer, output)
                     start, limits = repeat(bias, pairs), splat(rule.margin, pairs)
                     if is_delta:  # with the targets taken off first, an error is just a negation
                         targets_squared += goals * goals * stretch(weights, pairs)
@@ -175,26 +164,18 @@ def learner(form: Form, term: Term) -> Callable[[Any, Targets, Layer, Rule, Less
 
                     if not skips or to_bits(errors != 0.0):
                         a, b = a * lane(stored, 0), b * lane(stored, 1)
-                        add(
-                            rows,
-                            block,
-                            layer,
-                            output,
-                            (a, b, c * lane(stored, 2), d * lane(stored, 3)),
-                        )
-                    moved = summed(errors * stretch(sizes, pairs))
+                        c, d = c * lane(stored, 2), d * lane(stored, 3)
+                        add(rows, block, layer, output, (a, b, c, d))
+                    moved = stacked(errors * stretch(sizes, pairs), tile)
                     store(biases, output, multiply_add(moved, rule.intercept, bias))
-                    costs = summed(loss(scores, goals, errors) * stretch(weights, pairs))
+                    costs = stacked(loss(scores, goals, errors) * stretch(weights, pairs), tile)
                     store(losses, output, load(losses, output, tile) + costs)
                     if is_delta and len(lesson.ledger):
                         store_rows(lesson.ledger, first * outputs + output, outputs, tile, errors)
                     if is_adatron:
+                        shares = split(errors * goals - limits)
                         for i in range(block.size):
-                            store(
-                                lesson.ledger[block.rows[i]],
-                                output,
-                                split(errors * goals - limits)[i],
-                            )
+                            store(lesson.ledger[block.rows[i]], output, shares[i])
         layer.numbers[FADE], layer.numbers[LONGEST] = fade, lane(greatest(longest, 1), 0)
         layer.numbers[TARGETS_SQUARED] += total(targets_squared)
 

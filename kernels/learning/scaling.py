@@ -117,10 +117,8 @@ def standardise(
     common_spread, energy = total(energy), splat(0.0, _LANES)
     for at in range(0, width, _LANES):
         mean, variance, present = _column_moments(sums, at, width, weight, centred)
-        spread, present = (
-            where(variance <= 0.0, mean * mean, variance),
-            where(variance <= 0.0, 1.0, present),
-        )
+        spread = where(variance <= 0.0, mean * mean, variance)
+        present = where(variance <= 0.0, 1.0, present)
         if common:
             spread, present = splat(common_spread, _LANES), splat(1.0, _LANES)
         spread = multiply_add(present, floor, spread)

@@ -32,6 +32,7 @@ from .arrays import (
     Picks,
     Sparse,
 )
+from .blocks import picked
 
 
 @inlined
@@ -49,12 +50,6 @@ def _last_four(rows: Sparse, at: int, end: int) -> tuple[Vector, Picks]:
     some = load_some(rows.columns, at, end - at, BLOCK)
     columns = lane(some, 0), lane(some, 1), lane(some, 2), lane(some, 3)
     return where(load(PLACES, 0, BLOCK) >= end - at, 0.0, x), columns
-
-
-@inlined
-def _at(array: Any, columns: Picks) -> Vector:
-    a, b, c, d = columns
-    return join(load(array, a, 1), load(array, b, 1), load(array, c, 1), load(array, d, 1))
 
 
 @inlined
@@ -79,22 +74,21 @@ def sparse_form(tile: int, scaled: bool) -> Form:
         return inlined(named(function, name))
 
     @piece
+    def place(layer: Layer, column: int, output: int) -> int:
+        return column * (len(layer.weights) if tile > 1 else 1) + output
+
+    @piece
+    def weights_at(layer: Layer, column: int, output: int) -> Vector:
+        return load(layer.weights, place(layer, column, output), tile)
+
+    @piece
     def measure_four(x: Vector, columns: Picks, layer: Layer, output: int, sums: Any) -> Any:
         (scores, squares, shifts), (a, b, c, d) = sums, columns
         if scaled:
-            x = x * _at(layer.scale, columns)
-            shifts = multiply_add(x, _at(layer.shift, columns), shifts)
-        weights, step = layer.weights, len(layer.weights) if tile > 1 else 1
-        first, second = (
-            load(weights, a * step + output, tile),
-            load(weights, b * step + output, tile),
-        )
-        found = join(
-            first,
-            second,
-            load(weights, c * step + output, tile),
-            load(weights, d * step + output, tile),
-        )
+            x = x * picked(layer.scale, columns)
+            shifts = multiply_add(x, picked(layer.shift, columns), shifts)
+        first, second = weights_at(layer, a, output), weights_at(layer, b, output)
+        found = join(first, second, weights_at(layer, c, output), weights_at(layer, d, output))
         return multiply_add(found, stretch(x, pairs), scores), multiply_add(x, x, squares), shifts
 
     @piece
@@ -132,15 +126,11 @@ def sparse_form(tile: int, scaled: bool) -> Form:
     def add_four(x: Vector, columns: Picks, layer: Layer, output: int, step: Vector) -> Vector:
         """Gives the products with the shift."""
         if scaled:
-            x = x * _at(layer.scale, columns)
+            x = x * picked(layer.scale, columns)
         for k in range(BLOCK):
-            place = columns[k] * (len(layer.weights) if tile > 1 else 1) + output
-            store(
-                layer.weights,
-                place,
-                multiply_add(step, lane(x, k), load(layer.weights, place, tile)),
-            )
-        return x * _at(layer.shift, columns) if scaled else x
+            weights = multiply_add(step, lane(x, k), weights_at(layer, columns[k], output))
+            store(layer.weights, place(layer, columns[k], output), weights)
+        return x * picked(layer.shift, columns) if scaled else x
 
     @piece
     def add(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 # Names load on first use, so that a program pays only for what it calls.
 _HOMES = {
-    "Adatron": "learning.perceptrons",
+    "Adatron": "learning.adatron",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
     "DeltaRegressor": "learning.delta",
@@ -17,7 +17,7 @@ _HOMES = {
     "LinearClassifier": "learning.linear_classifier",
     "MLPClassifier": "learning.mlp",
     "NearestNeighbors": "neighbors.estimators",
-    "Perceptron": "learning.perceptrons",
+    "Perceptron": "learning.perceptron",
     "Run": "sampling.run",
     "TuningCurves": "learning.bases",
     "exact": "sampling.exact",
@@ -32,14 +32,14 @@ _HOMES = {
 if TYPE_CHECKING:
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
+    from .engine.learning.adatron import Adatron as Adatron
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves
     from .engine.learning.delta import DeltaRegressor as DeltaRegressor
     from .engine.learning.hebb import HebbRegressor as HebbRegressor
     from .engine.learning.linear_classifier import LinearClassifier as LinearClassifier
     from .engine.learning.mlp import MLPClassifier as MLPClassifier
-    from .engine.learning.perceptrons import Adatron as Adatron
-    from .engine.learning.perceptrons import Perceptron as Perceptron
+    from .engine.learning.perceptron import Perceptron as Perceptron
     from .engine.models.machine import BoltzmannMachine as BoltzmannMachine
     from .engine.models.standard import hopfield as hopfield
     from .engine.models.standard import lattice as lattice

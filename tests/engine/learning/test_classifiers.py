@@ -68,10 +68,8 @@ def test_the_default_penalty_is_on_standardised_weights(solver):
 
 def test_the_analytic_solution_is_fishers():
     X, y = CANCER
-    model, fisher = (
-        gl.LinearClassifier("analytic").fit(X, y),
-        LinearDiscriminantAnalysis().fit(X, y),
-    )
+    model = gl.LinearClassifier("analytic").fit(X, y)
+    fisher = LinearDiscriminantAnalysis().fit(X, y)
     np.testing.assert_allclose(*(each.coef_ / each.coef_[0, 0] for each in (model, fisher)), 1e-6)
 
 
@@ -185,10 +183,8 @@ def test_covers_capacity(count):
 def test_the_adatron_finds_the_support_vector_machine(form, count, width):
     X, y = separable(count, width, gap=0.05)
     X = (X + 5).astype(np.float32).astype(float)
-    model, machine = (
-        gl.Adatron().fit(FORMS[form](X), y),
-        SVC(kernel="linear", C=1e9, tol=1e-7).fit(X, y),
-    )
+    model = gl.Adatron().fit(FORMS[form](X), y)
+    machine = SVC(kernel="linear", C=1e9, tol=1e-7).fit(X, y)
     assert model.margin_ == pytest.approx(1 / np.linalg.norm(machine.coef_), rel=2e-3)
     assert_weights(model, machine.coef_, machine.intercept_, 5e-3)
 

@@ -133,10 +133,8 @@ def test_a_diverging_rate_names_a_stable_one_and_keeps_the_weights(rate, loss):
 
 
 def test_a_stream_that_diverges_slowly_is_stopped():
-    model, s = (
-        gl.DeltaRegressor(2.5, basis=gl.TuningCurves(CENTERS), fit_intercept=False),
-        np.random.default_rng(0).uniform(-10, 10, (2000, 1, 1)),
-    )
+    model = gl.DeltaRegressor(2.5, basis=gl.TuningCurves(CENTERS), fit_intercept=False)
+    s = np.random.default_rng(0).uniform(-10, 10, (2000, 1, 1))
     with pytest.raises(gl.ConvergenceError):
         [model.partial_fit(point, np.sin(point[0])) for point in s]
     assert np.abs(model.coef_).max() < 100
@@ -234,10 +232,8 @@ def test_pickles_of_format_1_load():
 
 def test_a_basis_never_becomes_a_matrix():
     s = np.random.default_rng(0).uniform(-10, 10, (400_000, 1))
-    y, model = (
-        np.sin(s[:, 0]),
-        gl.DeltaRegressor(basis=gl.TuningCurves(np.linspace(-10, 10, 40)), n_jobs=2),
-    )
+    y = np.sin(s[:, 0])
+    model = gl.DeltaRegressor(basis=gl.TuningCurves(np.linspace(-10, 10, 40)), n_jobs=2)
     assert peak_bytes(lambda: model.fit(s, y).predict(s)) < 3 * s.nbytes
 
 

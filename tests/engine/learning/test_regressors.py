@@ -100,10 +100,8 @@ def test_an_overcomplete_basis_with_a_penalty():
     errors = []
     for seed in range(60):
         random = np.random.default_rng(seed)
-        s, model = (
-            random.uniform(-10, 10, (50, 1)),
-            on_curves(centers=np.linspace(-10, 10, 41), l2=0.01 / 50, random_state=0),
-        )
+        s = random.uniform(-10, 10, (50, 1))
+        model = on_curves(centers=np.linspace(-10, 10, 41), l2=0.01 / 50, random_state=0)
         errors.append(
             sine_error(model.fit(s, np.sin(s[:, 0]) + 0.1 * random.normal(size=50)), GRID[::20])
         )
@@ -179,11 +177,9 @@ def test_a_numeric_rate_runs_until_the_error_settles():
 def test_tuning_curves():
     random = np.random.default_rng(0)
     for inputs, count in (1, 1), (1, 11), (2, 8), (3, 19):
-        points, centers, width = (
-            5 * random.normal(size=(33, inputs)),
-            random.normal(size=(count, inputs)),
-            0.5 + random.random(inputs),
-        )
+        points = 5 * random.normal(size=(33, inputs))
+        centers = random.normal(size=(count, inputs))
+        width = 0.5 + random.random(inputs)
         found = gl.TuningCurves(centers, width).fit_transform(points)
         np.testing.assert_allclose(
             found, reference.tuning_curves(points, centers, width), 1e-12, 1e-300

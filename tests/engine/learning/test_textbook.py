@@ -52,10 +52,8 @@ def test_the_classifiers(form, classes, rule):
     X = small_integers(203, 37)
     y, rate, error = classes_of(X, classes), 2**-8, getattr(reference, rule)
     if rule == "perceptron":
-        model, error = (
-            gl.Perceptron(0.25, eta0=rate, max_iter=2, shuffle=False),
-            partial(error, margin=0.25),
-        )
+        model = gl.Perceptron(0.25, eta0=rate, max_iter=2, shuffle=False)
+        error = partial(error, margin=0.25)
     else:
         model = gl.LinearClassifier("sgd", rule, learning_rate=rate, epochs=2, shuffle=False)
     assert_weights(
@@ -90,10 +88,8 @@ def test_pieces_equal_one_pass(form):
     X = small_integers(3000, 21)
     y, labels, X = X @ np.arange(42).reshape(21, 2), classes_of(X, 2), FORMS[form](X)
     pieces = list(itertools.starmap(slice, itertools.pairwise([0, 1, 2, 5, 11, 2000, 2001, 3000])))
-    regressor, classifier = (
-        gl.DeltaRegressor(0.01, 1, False, l2=0.1),
-        gl.LinearClassifier(learning_rate=0.01, epochs=1, shuffle=False),
-    )
+    regressor = gl.DeltaRegressor(0.01, 1, False, l2=0.1)
+    classifier = gl.LinearClassifier(learning_rate=0.01, epochs=1, shuffle=False)
     hebb = gl.HebbRegressor()
     for piece in pieces:
         regressor.partial_fit(X[piece], y[piece])
@@ -148,11 +144,9 @@ def test_repeated_and_unsorted_entries_of_a_csr_matrix_add_up():
 )
 def test_the_network(form, hidden, activation, classes):
     X = small_integers(51, 19)
-    y, model = (
-        classes_of(X, classes),
-        gl.MLPClassifier(
-            hidden, activation, alpha=0, learning_rate_init=0.01, shuffle=False, random_state=0
-        ),
+    y = classes_of(X, classes)
+    model = gl.MLPClassifier(
+        hidden, activation, alpha=0, learning_rate_init=0.01, shuffle=False, random_state=0
     )
     model.partial_fit(FORMS[form](X[:1]), y[:1], classes=range(classes))
     coefs, intercepts, loss = reference.backpropagate(

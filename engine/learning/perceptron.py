@@ -1,4 +1,4 @@
-"""The perceptron and the Adatron."""
+"""The perceptron."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...kernels.learning.arrays import Reals
 from ...kernels.learning.rules import PERCEPTRON
 from .. import checks
 from ..driver import Driver
@@ -14,11 +13,9 @@ from .classifier import LinearScores
 from .course import Course, Plan
 from .layers import Weights
 from .learner import warn
-from .margins import Separator, adatron, least_margins, widest_exactly
+from .margins import Separator, least_margins, not_separated
 from .moments import moments_of
 from .samples import Samples
-
-_INSEPARABLE = "the classes do not seem to be linearly separable"
 
 
 @dataclass(repr=False, eq=False)
@@ -68,7 +65,7 @@ class Perceptron(LinearScores):
             self.converged_ = not failed
         if failed:
             cause = "" if helped else f"either {self.n_iter_:,} epochs were too few, or "
-            warn(f"the perceptron did not converge{_for(self, failed)}: {cause}{_INSEPARABLE}")
+            warn(not_separated("the perceptron", self.classes_, failed, cause))
         return self
 
     def partial_fit(
@@ -123,67 +120,3 @@ def _separate(outputs: list[int], samples: Samples, course: Course, driver: Driv
     for k in outputs:
         found, factor = separator(plan.goals[k]), max(1.0, 2 * plan.margin)
         coef[k], intercept[k] = factor * found.coef[0], factor * found.intercept[0]
-
-
-def _for(model: LinearScores, failed: list[int]) -> str:
-    return f" for the classes {model.classes_[failed].tolist()}" if len(model.classes_) > 2 else ""
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class Adatron(LinearScores):
-    """The separating plane of widest margin, as a hard-margin support vector machine finds it.
-
-    The nearest samples score +1 or -1, and `margin_` is their distance from the plane. Inputs are
-    not rescaled, since that would change the margin. Where no plane separates the classes it warns,
-    sets `converged_` to False, and keeps the plane that falls least short.
-    """
-
-    __module__ = "glauber"
-
-    tol: float = 1e-4
-    fit_intercept: bool = True
-    random_state: Any = 0
-    n_jobs: int | None = None
-    progress: bool | None = None
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn afresh."""
-        with self._all_or_nothing(), self._driver() as driver:
-            tol, seed = checks.positive("tol", self.tol), self._seed()
-            intercept, samples = (
-                checks.flag("fit_intercept", self.fit_intercept),
-                self._samples(X, y),
-            )
-            moments, weights, reached = moments_of(samples, driver), self._weights(), True
-            separator, self.n_iter_ = Separator(samples, moments, intercept, driver), 0
-            for k, goal in enumerate(self._goals):
-                best = separator(goal)
-                if least_margins(samples, [goal], best, driver)[0] > 0:
-                    found, epochs, done = adatron(
-                        samples, goal, moments, intercept, tol, seed, driver
-                    )
-                    exact = (
-                        found if done else widest_exactly(samples, goal, found, intercept, driver)
-                    )
-                    best = exact or max(
-                        found, best, key=lambda each: _width(samples, [goal], each, driver)[0]
-                    )
-                    self.n_iter_, reached = max(self.n_iter_, epochs), reached and exact is not None
-                weights.coef[k], weights.intercept[k] = best.coef[0], best.intercept[0]
-            self._keep(weights)
-            self.margin_ = _width(samples, self._goals, weights, driver)
-            failed = np.flatnonzero(self.margin_ <= 0).tolist()
-            self.converged_ = reached and not failed
-        if failed:
-            warn(f"the Adatron did not converge{_for(self, failed)}: {_INSEPARABLE}")
-        elif not reached:
-            warn(
-                "the Adatron separated the classes, but did not converge to the widest margin: "
-                "standardising the inputs helps"
-            )
-        return self
-
-
-def _width(samples: Samples, goals: Any, weights: Weights, driver: Driver) -> Reals:
-    lengths = np.linalg.norm(weights.coef, axis=1)
-    return least_margins(samples, goals, weights, driver) / np.where(lengths > 0, lengths, 1)
