@@ -5,6 +5,7 @@ import scipy.sparse
 from sklearn.datasets import load_breast_cancer
 
 CENTERS = np.arange(-10, 11, 2)
+TEACHER = np.arange(1.0, 6.0)
 CANCER = load_breast_cancer(return_X_y=True)
 
 FORMS = {
@@ -36,6 +37,13 @@ def separable(count, width, seed=0, gap=0.0):
     heights = X @ normal / np.linalg.norm(normal) + 0.3
     kept = np.abs(heights) > gap
     return X[kept], (heights[kept] > 0).astype(int)
+
+
+def taught(count):
+    """Gaussian rows, and what `TEACHER` says of them with a little noise."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(count, 5))
+    return X, X @ TEACHER + 0.1 * random.normal(size=count)
 
 
 def badly_scaled(X):

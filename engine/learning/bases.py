@@ -152,13 +152,13 @@ def _on_circle(points: Reals, periods: Reals) -> tuple[Reals, Reals]:
     return np.cos(angles), np.sin(angles)
 
 
-def fitted_basis(basis: Any, X: Table) -> tuple[Any, int]:
+def fitted_basis(basis: Any, X: Table, y: Reals) -> tuple[Any, int]:
     """A fitted copy of a transformer, and the number of its features."""
     if not hasattr(basis, "transform"):
         raise TypeError(f"basis must be a transformer such as TuningCurves, not {basis!r}")
     if isinstance(basis, _Basis):
         X = np.zeros((1, X.shape[1]))
-    fitted = clone(basis).fit(X)
+    fitted = clone(basis).fit(X, y)
     return fitted, fitted.transform(X[:1]).shape[1]
 
 

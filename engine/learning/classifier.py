@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ...kernels.learning.arrays import Reals, Targets
 from .. import checks
-from .course import Course, Past
+from .course import Past
 from .layers import Weights
 from .learner import Learner, sample_weights
 from .samples import NO_VALUES, Samples
@@ -38,7 +38,13 @@ class Classifier(ClassifierMixin, Learner):
         return np.arange(len(self.classes_))[len(self.classes_) == 2 :]
 
     def _samples(
-        self, X: Any, y: Any, sample_weight: Any = None, reset: bool = True, classes: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        reset: bool = True,
+        classes: Any = None,
+        streaming: bool = False,
     ) -> Samples:
         """With `reset`, the classes are those given or else those in `y`, and all starts afresh."""
         X = self._table(X, reset)
@@ -50,7 +56,7 @@ class Classifier(ClassifierMixin, Learner):
             self._stream, self._past = None, Past()
         labels, weights = _numbered(y, self.classes_), sample_weights(sample_weight, len(y))
         if (wanted := getattr(self, "class_weight", None)) is not None:
-            if wanted == "balanced" and (classes is not None or not reset):
+            if wanted == "balanced" and streaming:
                 raise ValueError(
                     "class_weight='balanced' needs all samples at once: give partial_fit a dict"
                 )
@@ -60,20 +66,24 @@ class Classifier(ClassifierMixin, Learner):
             self._start(samples)
         return samples
 
+    def _starts_afresh(self) -> bool:
+        return not (checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__())
+
     def _start(self, samples: Samples) -> None:
         self._keep(Weights.zeros(len(self._goals), samples.width))
 
-    def _learn_more(self, X: Any, y: Any, classes: Any, sample_weight: Any = None) -> Course:
+    def _learn_more(self, X: Any, y: Any, classes: Any, sample_weight: Any = None) -> None:
         if not self.__sklearn_is_fitted__():
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit")
             with self._all_or_nothing():
-                return self._carry_on(self._samples(X, y, sample_weight, True, classes))
+                self._carry_on(self._samples(X, y, sample_weight, True, classes, streaming=True))
+            return
         if classes is not None and set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
             raise ValueError(
                 f"classes must stay {self.classes_.tolist()}, and cannot be {classes!r}"
             )
-        return self._carry_on(self._samples(X, y, sample_weight, reset=False))
+        self._carry_on(self._samples(X, y, sample_weight, reset=False, streaming=True))
 
 
 class LinearScores(Classifier):

@@ -1,6 +1,7 @@
 """A learner's way through its samples: the rates, the scaling, and the watch for divergence."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,15 @@ from ...kernels.learning.online import Rule
 from ...kernels.learning.rules import SQUARED, Term
 from ..driver import Driver
 from ..errors import diverged
-from .group import Stretch
+from .group import IN_ORDER, Stretch
 from .layers import Weights
-from .moments import Moments, Units, moments_of
+from .moments import FEWEST_FENCED, Moments, Units, fences_of, moments_of
 from .objective import Loss
 from .samples import Samples, Use, too_large
 from .trainer import Outcome, Trainer
 
 BLOWN_UP = 100.0  # times the loss of having learnt nothing
+_JUMP = 4.0
 _FEWEST_VISITS = 8192
 _MOST_VISITS = 2**26
 _MOST_EPOCHS = 2**14
@@ -31,10 +33,10 @@ class Plan(NamedTuple):
     rate: float | None  # None standardises the inputs, and sets a falling rate
     seed: int
     l2: float = 0.0  # on the raw weights
-    l2_in_all: float = (
-        0.0  # on the standardised weights, to be divided by the samples' total weight
-    )
-    l2_samples: float = math.inf  # or by this, if it is less
+    # A penalty on the standardised weights is the first of these divided by the samples' total
+    # weight, or by the second if that is less.
+    l2_in_all: float = 0.0
+    l2_samples: float = math.inf
     margin: float = 0.0
 
     @property
@@ -48,18 +50,17 @@ class Plan(NamedTuple):
 class Past(NamedTuple):
     """What learning must remember beside the weights. Its fields are part of the pickle format."""
 
-    sums: Reals | None = None
-    weight: float = 0.0
+    moments: Moments | None = None
     steps: int = 0
     epochs: int = 0
     yardstick: float = 0.0  # the greatest loss that a model which had learnt nothing has met
+    excused: int = 0  # the step at which a stream's sample was last taken for an outlier
 
 
 class Course:
     """Set `weights`, `begin` with some samples and train on them. Then again, if there are more."""
 
     weights: Weights
-    starts_standardised = False  # whether the very first weights are for standardised inputs
 
     def __init__(self, plan: Plan, trainer: Trainer, past: Past) -> None:
         if plan.rate is not None and plan.rate * plan.l2 >= 1:
@@ -67,28 +68,62 @@ class Course:
         self.plan, self.trainer, self.past = plan, trainer, past
         self.history: list[float] = []
         self.errors: list[Reals] | None = None  # a list asks for every sample's error
-        self._energy = 0.0
-
-    @property
-    def moments(self) -> Moments | None:
-        sums = self.past.sums
-        return None if sums is None else Moments(sums, self.past.weight)
+        self.settled, self._streaming, self._energy = False, False, 0.0
 
     def begin(self, samples: Samples, driver: Driver | None) -> None:
         self._samples, self._driver, self._weight = samples, driver, samples.total_weight
         self.history = []
         if self.plan.rate is None:
-            earlier, units = self.moments, self.plan.units(samples)
-            moments = moments_of(samples, driver, earlier)
-            self.past = Past(moments.sums, moments.weight, *self.past[2:])
-            if not self._energy and (earlier or not self.starts_standardised):
-                self.trainer.standardise(earlier or moments, units, samples)
-            # Raw weights learnt while an input had hardly varied would be wild once it does. So it
-            # is the standardised ones that carry over.
-            self.trainer.enter(self.weights)
-            self._energy = max(self.trainer.standardise(moments, units, samples), 1.0)
-        else:
-            self.trainer.enter(self.weights)
+            self._update_units(self.past.moments)
+
+    def _update_units(self, earlier: Moments | None) -> None:
+        if earlier is None:
+            self._standardise(moments_of(self._samples, self._driver))
+            return
+        if not self._energy:
+            self._standardise(earlier)
+        if self._standardise(earlier.plus(self._samples, self._driver)) < _JUMP:
+            return
+        # An input has varied far more than ever before.
+        if self._excuse_an_outlier():
+            self._standardise(earlier)
+            return
+        moments = earlier.plus(self._samples, self._driver, fences_of(self._samples))
+        # Weights that were learnt while it hardly varied may be wild now. If so, it is better to
+        # keep the standardised ones.
+        raw, (carried, fall) = self.weights, self._carried_over(earlier, moments)
+        trusted = self.plan.term is SQUARED or fall < _JUMP**3  # or a right sign could hide them
+        if not (trusted and self._loss_of(raw) <= 2 * self._loss_of(carried)):
+            self.weights = carried
+
+    def _standardise(self, moments: Moments) -> float:
+        """Gives the most that a scale fell."""
+        energy, fall = self.trainer.standardise(
+            moments, self.plan.units(self._samples), self._samples
+        )
+        self.past, self._energy = Past(moments, *self.past[1:]), max(energy, 1.0)
+        return fall
+
+    def _carried_over(self, earlier: Moments | None, moments: Moments) -> tuple[Weights, float]:
+        """Raw weights that are in the new units what the present ones are in the earlier."""
+        if earlier is not None:
+            self._standardise(earlier)
+        self.trainer.enter(self.weights)
+        fall = self._standardise(moments)
+        return self.trainer.leave(self._samples)[0], fall
+
+    def _loss_of(self, weights: Weights) -> float:
+        self.trainer.enter(weights)
+        still = Stretch(Rule(0.0, 0.0, 0.0, self.plan.margin, 0.0), 0.0, 1, 0, IN_ORDER)
+        return float(self.trainer.run(self._samples, still, self._driver).losses.sum())
+
+    def _excuse_an_outlier(self) -> bool:
+        """A few samples of a stream may be odd, if all has been well for a while."""
+        past, count = self.past, self._samples.count
+        if count >= FEWEST_FENCED or past.steps - past.excused < FEWEST_FENCED + count:
+            return False
+        self.past = past._replace(excused=past.steps)
+        return True
 
     def release(self) -> None:
         """Keep no hold on the caller's data."""
@@ -96,6 +131,7 @@ class Course:
 
     def carry_on(self) -> None:
         """One pass of a stream, at a rate that falls as it goes."""
+        self._streaming = True
         patience, steps = 10 * (self._energy + 10), self.past.steps
         first = 0.5 / math.sqrt(1 + steps / patience)
         self.train(1, first, 0.5 / math.sqrt(1 + (steps + self._samples.count) / patience))
@@ -107,36 +143,41 @@ class Course:
         affordable = min(_MOST_EPOCHS, _MOST_VISITS // self._samples.count)
         return max(15 * self.first_epochs(), affordable, 255)
 
-    def until_settled(self, most: int | None = None, tolerance: float = 0.0) -> bool:
-        """Ever longer stretches, until one lowers the loss by less than 1% or the tolerance."""
+    def runs(self, most: int | None = None, tolerance: float = 0.0) -> Iterator[None]:
+        """Ever longer runs. `settled` ends them, once one gains less than 1% or the tolerance."""
         epochs, left, loss, gain = self.first_epochs(), most or self.most_epochs(), math.inf, 0.0
-        while left:
+        while left and not self.settled:
             epochs = left if left < 2 * epochs else epochs
             self.train(epochs)
             before, loss = loss, float(np.mean(self.history[-1 - epochs // 8 :]))
             # A tiny fixed rate gains little too, but twice as much in twice the time.
             slowing = self.plan.rate is None or before - loss <= gain
             gain = 0.0 if math.isinf(before) else before - loss
-            if before - loss <= max(slowing * max(0.01 * loss, tolerance), 1e-14 * self.history[0]):
-                return True
-            left, epochs = left - epochs, 2 * epochs
-        return False
+            enough = max(slowing * max(0.01 * loss, tolerance), 1e-14 * self.history[0])
+            self.settled, left, epochs = before - loss <= enough, left - epochs, 2 * epochs
+            yield
+
+    def for_epochs(self, epochs: int | None, tolerance: float = 0.0) -> None:
+        """Just so many, or with None until the loss has settled."""
+        if epochs is None:
+            for _ in self.runs(None, tolerance):
+                pass
+        else:
+            self.train(epochs)
+            self.settled = True
 
     def train(self, epochs: int, first: float = 1.0, last: float = 0.0) -> Reals:
         """Gives the losses by epoch and output. An automatic rate goes from `first` to `last`."""
-        samples, past, recording = self._samples, self.past, self.errors is not None
-        if self.history:
-            self.trainer.enter(self.weights)
-        outcome = self.trainer.run(
-            samples, self._stretch(epochs, first, last), self._driver, recording
-        )
+        samples, past, stretch = self._samples, self.past, self._stretch(epochs, first, last)
+        self.trainer.enter(self.weights)
+        outcome = self.trainer.run(samples, stretch, self._driver, self.errors is not None)
         losses = [sum(each) / self._weight for each in outcome.losses.tolist()]
         if self.plan.term is SQUARED:
             blank = 0.5 * outcome.targets_squared / (epochs * self._weight)
         else:
             blank = math.log(2) * len(self.plan.goals)
         steps, yardstick = past.steps + epochs * samples.count, max(past.yardstick, blank)
-        self.past = Past(past.sums, past.weight, steps, past.epochs + epochs, yardstick)
+        self.past = Past(past.moments, steps, past.epochs + epochs, yardstick, past.excused)
         self._judge(outcome, sum(losses))
         self.weights = outcome.weights
         self.history += losses
@@ -145,18 +186,19 @@ class Course:
         return outcome.losses
 
     def _stretch(self, epochs: int, first: float, last: float) -> Stretch:
-        plan, past, count = self.plan, self.past, self._samples.count
+        plan, past = self.plan, self.past
         if plan.rate is not None:
             rule = Rule(0.0, 0.0, float(plan.intercept), plan.margin, plan.l2)
             return Stretch(rule, plan.rate, epochs, past.epochs, plan.seed)
-        mean_weight = self._weight / count
-        rate = first * self._unit_rate() / mean_weight
-        slope = rate * (last / first - 1) / (epochs * count)
-        l2 = min(plan.l2_in_all / min(past.weight, plan.l2_samples) * mean_weight, 0.5 / rate)
+        assert past.moments is not None
+        _, weight, rows = past.moments
+        rate = first * self._unit_rate() * rows / weight
+        slope = rate * (last / first - 1) / (epochs * self._samples.count)
+        l2 = min(plan.l2_in_all / min(weight, plan.l2_samples) * weight / rows, 0.5 / rate)
         # Among many inputs, a constant one of 1 would leave the bias far behind.
         intercept = plan.intercept * max(1.0, self._energy / 10)
-        rule = Rule(slope, plan.term.curvature, intercept, plan.margin, l2)
-        return Stretch(rule, rate, epochs, past.epochs, plan.seed, plan.l2 * mean_weight)
+        rule = Rule(slope, plan.term.curvature or 0.5, intercept, plan.margin, l2)
+        return Stretch(rule, rate, epochs, past.epochs, plan.seed, plan.l2 * weight / rows)
 
     def _unit_rate(self) -> float:
         return 0.5 / ((self.plan.term.curvature or 0.5) * (self._energy + 1))
@@ -168,7 +210,9 @@ class Course:
             self._samples.refuse_non_finite()
             if not (overshoots and math.isfinite(steepest)):
                 raise too_large(self._samples)
-        elif not (overshoots and self._blew_up(outcome)):
+        elif not (overshoots and self._blew_up(outcome)) or (
+            self._streaming and self._excuse_an_outlier()
+        ):
             return
         raise diverged(rate or 0.0, 1 / (steepest + self.plan.l2))
 

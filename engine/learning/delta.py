@@ -11,10 +11,10 @@ from ...kernels.learning.rules import SQUARED
 from .. import checks
 from .course import Course, Past, Plan
 from .learner import warn
+from .least_squares import least_squares
 from .objective import Loss, Objective
 from .regressor import Regressor
 from .samples import Samples
-from .solvers import least_squares
 
 
 @dataclass(repr=False, eq=False)
@@ -22,9 +22,9 @@ class DeltaRegressor(Regressor):
     """The delta rule (LMS): `coef += learning_rate * (y - prediction) * x`, sample by sample.
 
     Numbers for `learning_rate` and `epochs` are followed to the letter. The defaults standardise
-    the inputs and lower the rate, and end at the least-squares fit or within its noise. `basis` is
-    a transformer, applied to a few rows at a time. `l2` adds `l2 / 2 * |coef|^2` to half the mean
-    squared error. With `history`, `errors_` holds each error of the last call, before its update.
+    the inputs and lower the rate, and end at least squares as far as the samples determine it.
+    `basis` is a transformer, applied to a few rows at a time. `l2` adds `l2 / 2 * |coef|^2` to half
+    the mean squared error. With `history`, `errors_` holds each error of the last call.
     """
 
     __module__ = "glauber"
@@ -51,7 +51,6 @@ class DeltaRegressor(Regressor):
         """Learn afresh, from `coef_init` or from zero."""
         with self._all_or_nothing(), self._driver() as driver:
             epochs = checks.unless_auto(checks.integer, "epochs", self.epochs, 1, 10**9)
-            settled = True
             samples = self._samples(X, y, sample_weight, reset=True)
             plan = self._plan()
             if coef_init is not None:
@@ -61,20 +60,17 @@ class DeltaRegressor(Regressor):
             else:
                 self._start_at_mean(samples, plan)
             course = self._begin(samples, plan, driver)
-            if epochs is None and plan.rate is not None:
-                settled = course.until_settled()
-            else:
-                course.train(epochs or 2 * course.first_epochs())
-            if epochs is None and plan.rate is None:
+            checked = epochs is None and plan.rate is None
+            course.for_epochs(2 * course.first_epochs() if checked else epochs)
+            if checked:
                 loss = Loss(samples, SQUARED, plan.goals, driver)
-                objective = Objective(loss, course.moments, plan.units(samples))
+                objective = Objective(loss, course.past.moments, plan.units(samples))
                 point = least_squares(
-                    objective, objective.point_of(course.weights), keep_if_close=True
+                    objective, objective.point_of(course.weights), wary=not plan.l2
                 )
                 course.weights = objective.weights_at(point)
-            self.n_iter_, self.loss_curve_ = len(course.history), course.history
             self._take_back(course)
-        if not settled:
+        if not course.settled:
             warn(
                 f"the error was still falling after {self.n_iter_:,} epochs: "
                 "give more, or use learning_rate='auto'"
@@ -108,7 +104,7 @@ class DeltaRegressor(Regressor):
 
     def _start_at_mean(self, samples: Samples, plan: Plan) -> None:
         """Or a large mean would first be blamed on the inputs."""
-        if plan.rate is None and plan.intercept:
+        if plan.rate is None and plan.intercept and samples.total_weight:
             values, _, weights = Samples(samples.X, samples.targets).thinned(1024).targets
             with np.errstate(all="ignore"):
                 self.intercept_ = np.average(values, 0, weights if len(weights) else None).astype(

@@ -73,8 +73,12 @@ class Group:
     def _shrink(self, samples: Samples, stretch: Stretch, rates: float) -> None:
         """Apply the penalty that differs between inputs, and the one that the kernel put off."""
         if stretch.raw_l2 or self.layer.numbers[FADE] < _FAINTEST:
-            penalty = (math.sqrt(stretch.raw_l2) * self.layer.scale.astype(np.float64)) ** 2
-            self._multiply(samples, 1 / (1 + rates * penalty))
+            self._multiply(samples, self._raw_shares(stretch, rates))
+
+    def _raw_shares(self, stretch: Stretch, rates: float) -> Reals:
+        """What the penalty on the raw weights leaves of each input's."""
+        penalty = (math.sqrt(stretch.raw_l2) * self.layer.scale.astype(np.float64)) ** 2
+        return 1 / (1 + rates * penalty)
 
     def _multiply(self, samples: Samples, factors: Reals | float) -> None:
         layer = self.layer
@@ -86,8 +90,8 @@ class Group:
         self._prepare(samples)
 
     def _prepare(self, samples: Samples) -> None:
-        if samples.sparse:
-            layer = self.layer
+        layer = self.layer
+        if samples.sparse and layer.shift.any():
             layer.state[LEAN] = np.einsum("kj,j->k", layer.weights, layer.shift)
             layer.numbers[SHIFT_SQUARED] = np.einsum("j,j->", layer.shift, layer.shift)
 

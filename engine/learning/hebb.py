@@ -11,6 +11,7 @@ from ...kernels.learning.rules import SQUARED
 from .. import checks, memory
 from .covariance import mean_products
 from .layers import Weights
+from .learner import require_weight
 from .objective import Loss
 from .regressor import Regressor
 from .samples import too_large
@@ -48,6 +49,9 @@ class HebbRegressor(Regressor):
             alpha = checks.unless_auto(checks.positive, "alpha", self.alpha)
             l2 = checks.positive("l2", self.l2, or_zero=True)
             samples = self._samples(X, y, sample_weight, reset)
+            if not samples.total_weight and not reset:
+                return self
+            require_weight(samples.total_weight)
             blank = Weights.zeros(np.size(self.intercept_), samples.width)
             if reset:
                 # Sums over the samples: of their weights and of y x. Then of x x' for those that

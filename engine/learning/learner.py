@@ -18,6 +18,7 @@ from ..estimator import Estimator
 from .course import Course, Past, Plan
 from .group import IN_ORDER
 from .layers import Weights, scores_of
+from .moments import Moments
 from .samples import NO_WEIGHTS, Encoding, Samples
 from .tables import Table, as_table, frozen
 from .trainer import Trainer
@@ -98,16 +99,20 @@ class Learner(Estimator):
 
     def _take_back(self, course: Course) -> None:
         self._keep(course.weights)
-        self._past = course.past
+        self._past, self.t_ = course.past, course.past.steps
+        self.n_iter_, self.loss_curve_ = len(course.history), course.history
 
     def _begin(self, samples: Samples, plan: Plan, driver: Driver) -> Course:
-        course = self._course(samples, plan, self._past, driver.threads)
+        require_weight(samples.total_weight)
+        self._stream, course = None, self._course(samples, plan, self._past, driver.threads)
         self._hand_over(course)
         course.begin(samples, driver)
         return course
 
-    def _carry_on(self, samples: Samples, in_order: bool = False) -> Course:
+    def _carry_on(self, samples: Samples, in_order: bool = False) -> None:
         """One more pass. On failure nothing has changed."""
+        if not samples.total_weight:
+            return
         stream, self._stream = self._stream, None
         small = samples.count * samples.row_size < _SMALL_JOB and not samples.encoding
         key = (
@@ -128,20 +133,21 @@ class Learner(Estimator):
         course.release()
         self._take_back(course)
         self._stream = key, course
-        return course
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         state.pop("_stream", None)
         state.pop("_encoding", None)
         if "_past" in state:
-            state["_past"] = self._past._asdict()
+            moments = self._past.moments
+            state["_past"] = self._past._asdict() | {"moments": moments and moments._asdict()}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_past" in state:
-            self._past = Past(**state["_past"])
+            moments = state["_past"]["moments"]
+            self._past = Past(**state["_past"] | {"moments": moments and Moments(**moments)})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -172,9 +178,12 @@ def sample_weights(given: ArrayLike | None, count: int) -> Reals:
         raise ValueError(f"sample_weight must have the shape ({count},), not {weights.shape}")
     if weights.min() < 0:
         raise ValueError(f"sample_weight cannot be negative, but holds {weights.min()}")
-    if not weights.any():
-        raise ValueError("sample_weight must contain at least one non-zero weight")
     return frozen(np.broadcast_to(weights, count))
+
+
+def require_weight(total: float) -> None:
+    if not total:
+        raise ValueError("every sample has a weight of zero, and at least one must not")
 
 
 def warn(message: str) -> None:

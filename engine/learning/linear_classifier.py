@@ -13,12 +13,16 @@ from ...kernels.learning.arrays import Reals
 from ...kernels.learning.rules import LOGISTIC, SOFTMAX, SQUARED
 from .. import checks
 from ..driver import Driver
-from . import searches, solvers
+from . import searches
 from .classifier import LinearScores, softmax
-from .course import Past, Plan
+from .course import Course, Past, Plan
+from .descent import gradient_descent
 from .layers import scores_of
-from .learner import warn
+from .lbfgs import Minimiser
+from .learner import require_weight, warn
+from .least_squares import least_squares
 from .moments import moments_of
+from .network import NetworkTrainer
 from .objective import Loss, Objective
 from .samples import Samples
 
@@ -64,20 +68,16 @@ class LinearClassifier(LinearScores):
             plan = self._plan()
             if solver == "auto":
                 solver = "sgd" if plan.rate else "lbfgs" if plan.term is LOGISTIC else "analytic"
+            logistic = plan.term is LOGISTIC and solver in ("sgd", "gradient", "lbfgs")
+            self._softmax = logistic and solver != "sgd" and len(plan.goals) > 1
             if solver == "sgd":
                 course = self._begin(samples, plan, driver)
-                if epochs is None:
-                    settled = course.until_settled(tolerance=10 * tol)
-                else:
-                    course.train(epochs)
+                course.for_epochs(epochs, 30 * tol * len(plan.goals))
                 self._take_back(course)
-                self.loss_curve_ = course.history
+                settled = course.settled
             else:
                 self._fit_at_once(solver, samples, plan, epochs, tol, driver)
-            self.n_iter_ = len(self.loss_curve_)
-            logistic = plan.term is LOGISTIC and solver in ("sgd", "gradient", "lbfgs")
-            self._gain = 1.0 if logistic else self._best_gain(samples, driver)
-            self._one_against_rest = logistic and solver == "sgd"
+            self._gain = None if logistic else self._best_gain(samples, driver)
         if not settled:
             warn(
                 f"the loss was still falling after {self.n_iter_:,} epochs: "
@@ -94,21 +94,20 @@ class LinearClassifier(LinearScores):
         tol: float,
         driver: Driver,
     ) -> None:
-        term = SQUARED if solver == "analytic" else plan.term
-        if term is LOGISTIC and len(plan.goals) > 1:
-            term = SOFTMAX
+        require_weight(samples.total_weight)
+        term = SOFTMAX if self._softmax else SQUARED if solver == "analytic" else plan.term
         loss, raw = Loss(samples, term, plan.goals, driver), solver == "gradient" and plan.rate
         moments = None if raw else moments_of(samples, driver)
         standard_l2 = 0.0 if raw or term is SQUARED else plan.l2_in_all / samples.total_weight
         objective = Objective(loss, moments, plan.units(samples), standard_l2)
         history = list[float]()
         if solver == "analytic":
-            point = solvers.least_squares(objective, objective.origin)
+            point = least_squares(objective, objective.origin)
             history.append(float(objective(point)[0].sum()))
         elif solver == "gradient":
-            point = solvers.gradient_descent(objective, plan.rate, epochs, 10 * tol, history)
+            point = gradient_descent(objective, plan.rate, epochs, 10 * tol, history)
         elif solver == "lbfgs":
-            point = solvers.Minimiser(objective).run(objective.origin, tol, epochs, history)
+            point = Minimiser(objective).run(objective.origin, tol, epochs, history)
         else:
             count = checks.integer("n_candidates", self.n_candidates, 1, 10**8)
             batches = (
@@ -119,8 +118,8 @@ class LinearClassifier(LinearScores):
             point = searches.search(objective, plan.goals, batches, history)
         self._keep(objective.weights_at(point))
         # A stream that follows should nudge these weights, and not start over.
-        sums, weight = moments or (None, 0.0)
-        self._past, self.loss_curve_ = Past(sums, weight, steps=10 * samples.count), history
+        self._past = Past(moments, steps=10 * samples.count)
+        self.n_iter_, self.loss_curve_ = len(history), history
 
     @available_if(lambda self: self.solver in ("auto", "sgd"))  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -131,19 +130,31 @@ class LinearClassifier(LinearScores):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """One pass of stochastic gradient descent. The first call must name all `classes`."""
-        self._one_against_rest = (
-            self._learn_more(X, y, classes, sample_weight).plan.term is LOGISTIC
-        )
-        # A squared loss's score estimates 2p - 1, and sigmoid(2 * score) has the same slope at 0.
-        self._gain = 1.0 if self._one_against_rest else 2.0
+        self._learn_more(X, y, classes, sample_weight)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Reals:
         """Each class's probability, in the order of `classes_`."""
-        scores = self._scores(X) * self._gain
-        if self._one_against_rest and scores.shape[1] > 1:
+        scores = self._scores(X)
+        if self._gain is not None:
+            scores *= self._gain
+        elif scores.shape[1] > 1 and not self._softmax:
             scores = scipy.special.log_expit(scores)
         return softmax(scores)
+
+    def _start(self, samples: Samples) -> None:
+        super()._start(samples)
+        # What turns scores into log odds, unless they are. A squared loss's score estimates 2p - 1,
+        # and sigmoid(2 * score) has the same slope at 0.
+        self._gain = 2.0 if self.loss == "squared" else None
+        self._softmax = False
+
+    def _course(self, samples: Samples, plan: Plan, past: Past, threads: int) -> Course:
+        if not (self._softmax and plan.term is LOGISTIC):
+            return super()._course(samples, plan, past, threads)
+        # A softmax is a network without hidden layers.
+        trainer = NetworkTrainer(samples, [len(plan.goals)], "identity", plan.use)
+        return Course(plan._replace(term=SOFTMAX), trainer, past)
 
     def _plan(self) -> Plan:
         l2 = checks.unless_auto(checks.positive, "l2", self.l2, True)
@@ -161,6 +172,8 @@ class LinearClassifier(LinearScores):
     def _best_gain(self, samples: Samples, driver: Driver) -> float:
         """The factor that best turns scores into log odds. Hedged labels keep it finite."""
         some = samples.thinned(_CALIBRATED_ON)
+        if len(some.targets.weights):
+            some = some.part(np.flatnonzero(some.targets.weights))
         scores, (_, labels, weights) = scores_of(some, self._weights(), driver), some.targets
         if scores.shape[1] == 1:
             scores = scores * [0, 1]

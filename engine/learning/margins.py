@@ -9,10 +9,10 @@ from ...kernels.learning.arrays import Reals
 from ...kernels.learning.rules import SHORTFALL
 from ..driver import Driver
 from .layers import Weights, scores_of
+from .lbfgs import Minimiser
 from .moments import Moments, Units
 from .objective import Loss, Objective
 from .samples import Samples
-from .solvers import Minimiser
 
 _STALL_SECONDS = 0.3
 

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.special
+import scipy.stats
 from numpy.typing import ArrayLike
+from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.learning.arrays import Reals
@@ -17,7 +19,7 @@ from .. import checks, memory
 from .classifier import Classifier, softmax
 from .course import Course, Past, Plan
 from .layers import Weights, scores_of
-from .learner import checked_weights
+from .learner import checked_weights, warn
 from .network import NetworkCourse, NetworkTrainer
 from .samples import Samples, too_large
 
@@ -28,7 +30,7 @@ _FUNCTIONS: dict[str, Any] = dict(
         strict=True,
     )
 )
-_ALPHA_SAMPLES = 200  # scikit-learn weighs the penalty against a batch of this many
+_USUAL_BATCH = 200
 _MOST_STARTS = 16
 _STARTS_SECONDS = 0.2
 _VALUES_AT_ONCE = 2**20
@@ -39,8 +41,8 @@ class MLPClassifier(Classifier):
     """Hidden layers under a softmax, trained sample by sample by the generalised delta rule.
 
     By default the inputs are standardised and the rate falls, in ever longer runs until one lowers
-    the loss by less than `tol`. A number as `learning_rate_init` gives the textbook rule on raw
-    inputs, and `tol=None` all `max_iter` epochs. `solver` and `batch_size` have no effect.
+    the loss by less than `tol`. `solver="sgd"` takes a fixed rate on raw inputs, which is
+    `learning_rate_init / (batch_size * (1 - momentum))`. `tol=None` takes all `max_iter` epochs.
     """
 
     __module__ = "glauber"
@@ -48,43 +50,90 @@ class MLPClassifier(Classifier):
     hidden_layer_sizes: Any = (100,)
     activation: str = "relu"
     _: KW_ONLY
+    solver: str = "auto"
     alpha: float = 1e-4
-    learning_rate_init: float | str = "auto"
     max_iter: int | str = "auto"
     tol: float | None = 0.01
-    shuffle: bool = True
-    solver: str = "sgd"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    learning_rate_init: float = 0.001
     batch_size: int | str = "auto"
+    momentum: float = 0.9
+    shuffle: bool = True
+    warm_start: bool = False
+    verbose: bool = False
     random_state: Any = None
     n_jobs: int | None = None
     progress: bool | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn afresh. A tiny network can get stuck, so it keeps the best of several tries."""
+        """A tiny network can get stuck, so it keeps the best of several tries."""
         with self._all_or_nothing(), self._driver() as driver:
             most = checks.unless_auto(checks.integer, "max_iter", self.max_iter, 1, 10**9)
             tol = None if self.tol is None else checks.positive("tol", self.tol, or_zero=True)
-            samples = self._samples(X, y)
+            afresh = self._starts_afresh()
+            samples, held_out = self._split(self._samples(X, y, reset=afresh))
             plan, spent, least = self._plan(), 0.0, math.inf
-            for start in range(_MOST_STARTS if plan.rate is None and tol is not None else 1):
-                if start:
-                    self._start(samples, start)
+            for attempt in range(_MOST_STARTS if afresh and plan.rate is None and tol else 1):
+                if attempt:
+                    self._start(samples, attempt)
                 course = self._begin(samples, plan, driver)
-                if tol is None:
-                    course.train(most or course.most_epochs())
-                else:
-                    course.until_settled(most, tol)
-                if course.history[-1] < least:
-                    best, least = course, course.history[-1]
+                self._train(course, most, tol, held_out)
+                if self.loss_ < least:
+                    best, least, settled = dict(self.__dict__), self.loss_, course.settled
                 spent += course.past.steps * course.trainer.seconds(samples)
-                if least < 0.05 or spent * (1 + 1 / (start + 1)) > _STARTS_SECONDS:
+                if least < 0.05 or spent * (1 + 1 / (attempt + 1)) > _STARTS_SECONDS:
                     break
-            self._take_back(best)
+            self.__dict__ = best
+        if plan.rate and least > 0.99 * scipy.stats.entropy(np.bincount(samples.targets.labels)):
+            warn(f"the network learnt nothing at a rate of {plan.rate:.3g}: try solver='auto'")
+        elif most and not settled and least >= 0.05:
+            warn(f"the network's loss had not settled after max_iter = {most:,} epochs")
         return self
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def _split(self, samples: Samples) -> tuple[Samples, Samples | None]:
+        if not checks.flag("early_stopping", self.early_stopping):
+            return samples, None
+        rows = train_test_split(
+            np.arange(samples.count),
+            test_size=checks.positive("validation_fraction", self.validation_fraction),
+            stratify=samples.targets.labels,
+            random_state=self._seed() % 2**32,
+        )
+        return samples.part(np.sort(rows[0])), samples.part(np.sort(rows[1]))
+
+    def _train(
+        self, course: Any, most: int | None, tol: float | None, held_out: Samples | None
+    ) -> None:
+        """Ends with the weights of the last run, or of the last that did better on `held_out`."""
+        if held_out is None:
+            if tol is None:
+                course.for_epochs(most or course.most_epochs())
+            for _ in course.runs(most, tol or 0.0):
+                pass
+            self._take_back(course)
+            return
+        least = math.inf
+        for _ in course.runs(most, tol or 0.0):
+            chances = softmax(self._forward(held_out, course.layers()))
+            loss = -np.log(
+                chances[np.arange(held_out.count), held_out.targets.labels] + 1e-15
+            ).mean()
+            if loss < least:
+                least, self.loss_curve_ = loss, []
+                self._take_back(course)
+            else:
+                course.settled = True
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """One more pass. The first call must name all `classes`."""
-        self._learn_more(X, y, classes)
+        self._learn_more(X, y, classes, sample_weight)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Reals:
@@ -97,31 +146,35 @@ class MLPClassifier(Classifier):
 
     def _outputs(self, X: ArrayLike) -> Reals:
         check_is_fitted(self)
-        samples, first = Samples(self._table(X)), self._weights()
-        outputs = np.empty((samples.count, len(self.intercepts_[-1])))
-        activate = _FUNCTIONS[self._activation]
+        upper = map(Weights, map(np.transpose, self.coefs_[1:]), self.intercepts_[1:])
+        return self._forward(Samples(self._table(X)), [self._weights(), *upper])
+
+    def _forward(self, samples: Samples, layers: list[Weights]) -> Reals:
+        sizes, activate = [len(layer.coef) for layer in layers], _FUNCTIONS[self._activation]
+        outputs = np.empty((samples.count, sizes[-1]))
         with self._driver() as driver:
-            for which, part in samples.parts(
-                max(64, _VALUES_AT_ONCE // max(map(len, self.intercepts_)))
-            ):
+            for which, part in samples.parts(max(64, _VALUES_AT_ONCE // max(sizes))):
                 try:
-                    scores = scores_of(part, first, driver)
+                    scores = scores_of(part, layers[0], driver)
                 except ValueError:
                     raise too_large(samples) from None  # which counts rows from the start
-                for coef, intercept in zip(self.coefs_[1:], self.intercepts_[1:], strict=True):
-                    scores = activate(scores) @ coef + intercept
+                for coef, intercept in layers[1:]:
+                    scores = activate(scores) @ coef.T + intercept
                 outputs[which] = scores
         return outputs
 
     def _plan(self) -> Plan:
-        rate = checks.unless_auto(checks.positive, "learning_rate_init", self.learning_rate_init)
+        """scikit-learn's rate and penalty are for a batch, so each sample gets its share."""
+        solver = checks.choice("solver", self.solver, ["auto", "sgd", "adam", "lbfgs"])
+        batch = checks.unless_auto(checks.integer, "batch_size", self.batch_size, 1) or _USUAL_BATCH
+        rate = checks.positive("learning_rate_init", self.learning_rate_init)
         alpha = checks.positive("alpha", self.alpha, or_zero=True)
-        plan = Plan(SOFTMAX, self._goals, True, rate, self._seed(self.shuffle))
-        return (
-            plan._replace(l2=alpha / _ALPHA_SAMPLES)
-            if rate
-            else plan._replace(l2_in_all=alpha, l2_samples=_ALPHA_SAMPLES)
-        )
+        if checks.positive("momentum", self.momentum, or_zero=True) >= 1:
+            raise ValueError(f"momentum must be below 1, not {self.momentum}")
+        plan = Plan(SOFTMAX, self._goals, True, None, self._seed(self.shuffle))
+        if solver == "sgd":
+            return plan._replace(rate=rate / (batch * (1 - self.momentum)), l2=alpha / batch)
+        return plan._replace(l2_in_all=alpha, l2_samples=math.inf if solver == "lbfgs" else batch)
 
     def _start(self, samples: Samples, attempt: int = 0) -> None:
         """Random weights that keep the variance level from layer to layer."""
@@ -147,6 +200,7 @@ class MLPClassifier(Classifier):
         ]
         self.n_layers_, self.n_outputs_ = len(shapes) + 1, len(self._goals)
         self.out_activation_ = "logistic" if self.n_outputs_ == 1 else "softmax"
+        self._past = Past()
         self.loss_curve_, self.best_loss_ = list[float](), math.inf
 
     def _weights(self) -> Weights:
@@ -168,7 +222,7 @@ class MLPClassifier(Classifier):
             layer.coef[:], layer.intercept[:] = coef.T, intercept
 
     def _take_back(self, course: Any) -> None:
-        layers = [course.weights, *course.trainer.upper_layers()]
+        layers = course.layers()
         self.coefs_ = [layer.coef.T.copy(order="K") for layer in layers]
         self.intercepts_ = [layer.intercept.copy() for layer in layers]
         self.loss_curve_ += course.history

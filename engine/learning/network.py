@@ -5,13 +5,15 @@ import math
 
 import numpy as np
 
-from ...kernels.learning.arrays import BLOCK, TILE
+from ...kernels.learning.arrays import BLOCK, FADE, TILE
 from ...kernels.learning.network import ACTIVATIONS, UNITS, Upper, network_learner
+from ...kernels.learning.scaling import PIVOT
 from .. import memory
 from ..driver import CALL_SECONDS
 from .course import BLOWN_UP, Course
 from .group import Group, Stretch
 from .layers import Weights, new_layer
+from .moments import FEWEST_FENCED, Moments, moments_of
 from .samples import Samples, Use
 from .trainer import Outcome, Trainer
 
@@ -25,7 +27,8 @@ class _NetworkGroup(Group):
         """The kernel leaves the whole penalty to this."""
         kept = math.exp(-rates * stretch.rule.l2)
         self.upper.weights[:] *= kept
-        self._multiply(samples, kept)
+        self.layer.numbers[FADE] = kept
+        self._multiply(samples, self._raw_shares(stretch, rates))
 
 
 class NetworkTrainer(Trainer):
@@ -63,14 +66,29 @@ class NetworkTrainer(Trainer):
         return super().seconds(samples) + 2e-7 + 5e-10 * self.upper.weights.size
 
     def _at_once(self, samples: Samples, stretch: Stretch) -> float:
-        decay = stretch.rate * stretch.rule.l2
-        return min(CALL_SECONDS / self.seconds(samples), 0.05 / decay if decay else math.inf)
+        most = min(super()._at_once(samples, stretch), CALL_SECONDS / self.seconds(samples))
+        return min(most, 0.05 / (stretch.rate * stretch.rule.l2 or 1e-300))
 
 
 class NetworkCourse(Course):
     trainer: NetworkTrainer
 
-    starts_standardised = True
+    def layers(self) -> list[Weights]:
+        return [self.weights, *self.trainer.upper_layers()]
+
+    def _update_units(self, earlier: Moments | None) -> None:
+        """The random start is for standardised inputs, and stays so until the units are steady."""
+        if earlier is not None and earlier.rows >= FEWEST_FENCED:
+            super()._update_units(earlier)
+            return
+        samples, driver = self._samples, self._driver
+        moments = earlier.plus(samples, driver) if earlier else moments_of(samples, driver)
+        self.weights = self._carried_over(earlier, moments)[0]
+        if moments.rows >= FEWEST_FENCED or (earlier is None and moments.rows > 1):
+            # An input that never varies would keep its random weights, to do harm once it does.
+            (coef, intercept), constant = self.weights, moments.constant(samples.width)
+            intercept += coef[:, constant] @ moments.sums[PIVOT, : samples.width][constant]
+            coef[:, constant] = 0
 
     def _unit_rate(self) -> float:
         return _RATE

@@ -1,5 +1,6 @@
 """The perceptron."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ class Perceptron(LinearScores):
 
     It stops when an epoch needs no update, and otherwise warns and sets `converged_` to False. By
     default the inputs are standardised, and batch steps take over if the rule is slow. A number as
-    `eta0` gives the textbook rule on raw inputs. `tol` has no effect.
+    `eta0` gives the textbook rule on raw inputs.
     """
 
     __module__ = "glauber"
@@ -39,6 +40,8 @@ class Perceptron(LinearScores):
     shuffle: bool = True
     fit_intercept: bool = True
     class_weight: dict[Any, float] | str | None = None
+    warm_start: bool = False
+    verbose: int = 0
     random_state: Any = 0
     n_jobs: int | None = None
     progress: bool | None = None
@@ -47,15 +50,15 @@ class Perceptron(LinearScores):
         """Learn afresh. `loss_curve_` gets the share of samples that each epoch updated on."""
         with self._all_or_nothing(), self._driver() as driver:
             most = checks.unless_auto(checks.integer, "max_iter", self.max_iter, 1, 10**9)
-            samples = self._samples(X, y)
+            tol = None if self.tol is None else checks.real("tol", self.tol)
+            samples = self._samples(X, y, reset=self._starts_afresh())
             plan = self._plan()
             course = self._begin(samples, plan, driver)
-            helped = most is None and plan.rate is None and not plan.l2
-            budget = most or (16 * course.first_epochs() if helped else course.most_epochs())
-            self.loss_curve_, restless = _until_clean(course, budget)
-            self.n_iter_ = len(self.loss_curve_)
-            self.t_ = self.n_iter_ * samples.count + 1.0
-            failed = restless
+            budget, patience = most or course.most_epochs(), min(16 * course.first_epochs(), 256)
+            helped = plan.rate is None and not plan.l2 and budget > patience
+            failed = restless = _until_clean(
+                course, patience if helped else budget, None if helped else tol
+            )
             if helped or not restless:
                 failed = self._short_of_margin(samples, course.weights, driver)
             if helped and failed:
@@ -98,24 +101,28 @@ class Perceptron(LinearScores):
         return np.flatnonzero(least <= self.margin).tolist()
 
 
-def _until_clean(course: Course, budget: int) -> tuple[list[float], list[int]]:
-    """The share of updates in each epoch, and the outputs that had any in the last.
+def _until_clean(course: Course, budget: int, tol: float | None) -> list[int]:
+    """Train, and give the outputs that the last epoch updated.
 
     Epochs after a clean one change nothing, so they can be run in batches.
     """
     epochs, history = 1, course.history
     while len(history) < budget:
+        fewest = min(history, default=math.inf)
         updates = course.train(min(epochs, budget - len(history)), 1.0, 1.0)[-1]
-        if not (updates.any() or course.plan.l2):
-            return history[: history.index(0) + 1], []
+        if not updates.any():
+            del history[len(history) if course.plan.l2 else history.index(0) + 1 :]
+            break
+        if tol is not None and epochs >= 8 and min(history) > fewest - tol:
+            break
         epochs = min(2 * epochs, 1024)
-    return history, np.flatnonzero(updates).tolist()
+    return np.flatnonzero(updates).tolist()
 
 
 def _separate(outputs: list[int], samples: Samples, course: Course, driver: Driver) -> None:
     plan, (coef, intercept) = course.plan, course.weights
     separator = Separator(
-        samples, course.moments or moments_of(samples, driver), plan.intercept, driver
+        samples, course.past.moments or moments_of(samples, driver), plan.intercept, driver
     )
     for k in outputs:
         found, factor = separator(plan.goals[k]), max(1.0, 2 * plan.margin)

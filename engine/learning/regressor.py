@@ -49,7 +49,7 @@ class Regressor(RegressorMixin, MultiOutputMixin, Learner):
         self.basis_ = None
         width = X.shape[1]
         if self.basis is not None:
-            self.basis_, width = fitted_basis(self.basis, X)
+            self.basis_, width = fitted_basis(self.basis, X, y)
             self._encoding = encoding_of(self.basis_, width)
         self.coef_ = Weights.zeros(y[0].size, width).coef.reshape(*y.shape[1:], width)
         self.intercept_ = np.zeros(y.shape[1:])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...kernels.learning.arrays import BLOCK, LONGEST, TARGETS_SQUARED, Reals
 from ...kernels.learning.online import learner
 from ...kernels.learning.rules import Term
-from ...kernels.learning.scaling import enter, leave
+from ...kernels.learning.weights import enter, leave
 from .. import memory
 from ..driver import CALL_SECONDS, Driver
 from .group import Group, Stretch
@@ -51,11 +51,21 @@ class Trainer:
         for group in self.groups:
             enter(weights.coef[group.which], weights.intercept[group.which], group.layer)
 
-    def standardise(self, moments: Moments, units: Units, samples: Samples) -> float:
-        """Change the units, in which entered weights stay as they are. Gives the mean |x|^2."""
+    def leave(self, samples: Samples) -> tuple[Weights, bool]:
+        """The raw weights, and whether they are finite."""
+        weights, finite = (
+            Weights(np.empty((self.outputs, samples.width)), np.empty(self.outputs)),
+            True,
+        )
         for group in self.groups:
-            energy = moments.fill(units, group.layer.scale, group.layer.shift, samples)
-        return energy
+            finite &= leave(group.layer, weights.coef[group.which], weights.intercept[group.which])
+        return weights, finite
+
+    def standardise(self, moments: Moments, units: Units, samples: Samples) -> tuple[float, float]:
+        """`Moments.fill` for every group. Entered weights stay as they are."""
+        for group in self.groups:
+            result = moments.fill(units, group.layer.scale, group.layer.shift, samples)
+        return result
 
     def run(
         self, samples: Samples, stretch: Stretch, driver: Driver | None, recording: bool = False
@@ -79,10 +89,9 @@ class Trainer:
         else:
             driver.begin("learning", visits * len(jobs), "samples")
             driver.finish(jobs, driver.threads_for(visits * self.seconds(samples), len(jobs)))
-        weights = Weights(np.empty((self.outputs, samples.width)), np.empty(self.outputs))
-        finite, squares = True, 0.0
+        weights, finite = self.leave(samples)
+        squares = 0.0
         for group in self.groups:
-            finite &= leave(group.layer, weights.coef[group.which], weights.intercept[group.which])
             squares += group.layer.numbers.item(TARGETS_SQUARED)
         losses = self._gathered([group.losses for group in self.groups])
         errors = (

@@ -14,9 +14,9 @@ from .layers import Weights
 from .margins import signed_scores
 from .moments import Moments, Units
 from .samples import Samples, Use
-from .solvers import WIDEST
 from .trainer import Trainer
 
+_WIDEST_SOLVED = 1024
 _SECONDS_BEFORE_SOLVING = 0.02
 _SECONDS_ALONE = 20.0
 
@@ -40,7 +40,7 @@ def adatron(
     trainer.standardise(moments, Units(intercept, True, 0.0), samples)
     (group,), weights = trainer.groups, Weights.zeros(1, samples.width)
     group.ledger, anchor = np.zeros((samples.count, 1)), 0.0
-    seconds = _SECONDS_BEFORE_SOLVING if samples.width <= WIDEST else _SECONDS_ALONE
+    seconds = _SECONDS_BEFORE_SOLVING if samples.width <= _WIDEST_SOLVED else _SECONDS_ALONE
     budget = max(200, int(seconds / (samples.count * samples.seconds(1))))
     trainer.enter(weights)
     epochs, reached = 0, False
@@ -62,7 +62,7 @@ def widest_exactly(
     samples: Samples, goal: int, start: Weights, intercept: bool, driver: Driver
 ) -> Weights | None:
     """Where the Adatron crawls: solve exactly for the nearest samples, and add those it fails."""
-    if samples.width > WIDEST:
+    if samples.width > _WIDEST_SOLVED:
         return None
     weights, chosen = start, np.empty(0, np.int64)
     margins = signed_scores(samples, [goal], weights, driver)[:, 0]

@@ -13,6 +13,7 @@ from ..elementary import exp_minus
 from ..lanes import (
     Vector,
     absolute,
+    lane,
     load,
     multiply_add,
     splat,
@@ -23,7 +24,7 @@ from ..lanes import (
 )
 from ..shuffles import load_rows, store_rows
 from .arrays import BIAS, BLOCK, LONGEST, OVERLAPS, Form, Layer, Reals, Targets
-from .blocks import block_at, tiling
+from .blocks import block_at, tiling, weights_of
 from .online import Lesson, Rule, damped
 
 UNITS = 8
@@ -131,16 +132,9 @@ def _backward(upper: Upper, rate: float, damping: float) -> None:
 
 @inlined
 def _teach(
-    upper: Upper,
-    biases: Reals,
-    overlaps: Reals,
-    i: int,
-    label: int,
-    rate: float,
-    size: float,
-    damping: float,
+    upper: Upper, biases: Reals, overlaps: Reals, i: int, label: int, rate: float, rule: Rule
 ) -> float:
-    """Take sample i through the network, and give its loss. `size` is the first layer's rate."""
+    """Take sample i of a block through the network, and give its loss."""
     for at in range(0, len(biases), UNITS):
         scores = load(upper.block[i], at, UNITS) + load(biases, at, UNITS)
         for earlier in range(i):
@@ -149,11 +143,12 @@ def _teach(
         store(upper.values[0], at, scores)
     _forward(upper)
     loss = _compare(upper, label)
-    _backward(upper, rate, damping)
+    _backward(upper, rate, rule.damping)
+    size = damped(rate, overlaps[i] + rule.intercept, rule.damping)
     for at in range(0, len(biases), UNITS):
         steps = load(upper.errors[0], at, UNITS) * size
         store(upper.block[i], at, steps)
-        store(biases, at, load(biases, at, UNITS) + steps)
+        store(biases, at, load(biases, at, UNITS) + steps * rule.intercept)
     return loss
 
 
@@ -167,6 +162,7 @@ def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Rule, L
     ) -> None:
         """The first loss of each epoch is the network's. A penalty is left to the caller."""
         units, overlaps, rate = len(layer.goals), stack_array(OVERLAPS, np.float64), lesson.rate
+        biases, longest = layer.state[BIAS], layer.numbers[LONGEST]
         for epoch in range(len(lesson.losses)):
             end = (epoch + 1) * lesson.samples
             for first in range(end - lesson.samples, end, stride):
@@ -174,18 +170,18 @@ def network_learner(form: Form) -> Callable[[Upper, Any, Targets, Layer, Rule, L
                 store(overlaps, 0, measure(rows, block, layer, ZERO)[1])
                 for unit in range(0, units, tile):
                     store_rows(upper.block, unit, units, tile, measure(rows, block, layer, unit)[0])
+                weights = weights_of(targets, block)
                 for i in range(block.size):
-                    layer.numbers[LONGEST] = max(layer.numbers[LONGEST], overlaps[i] + 1.0)
-                    size = damped(rate, overlaps[i] + 1.0, rule.damping)
-                    label = targets.labels[block.rows[i]]
-                    lesson.losses[epoch, 0] += _teach(
-                        upper, layer.state[BIAS], overlaps, i, label, rate, size, rule.damping
-                    )
+                    weight, label = lane(weights, i), targets.labels[block.rows[i]]
+                    longest = max(longest, weight * (overlaps[i] + rule.intercept))
+                    loss = _teach(upper, biases, overlaps, i, label, rate * weight, rule)
+                    lesson.losses[epoch, 0] += weight * loss
                     rate += rule.slope
                 if stride > 1:
                     upper.block[block.size :] = 0
                 for unit in range(0, units, tile):
                     steps = split(load_rows(upper.block, unit, units, tile, pairs))
                     add(rows, block, layer, unit, steps)
+        layer.numbers[LONGEST] = longest
 
     return kernel(named(learn, form.name))

@@ -1,6 +1,5 @@
-"""Each input's mean and spread, and weights to and from the units that these give."""
+"""Each input's mean and spread, and the scale and shift that these give."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,11 @@ from ..compiler import inlined, kernel
 from ..lanes import (
     Vector,
     convert,
+    greatest,
+    lane,
     load,
+    maximum,
+    minimum,
     multiply_add,
     prefetch_far,
     splat,
@@ -21,14 +24,7 @@ from ..lanes import (
 )
 from ..shuffles import load_some, store_some
 from .arrays import (
-    BIAS,
-    FADE,
-    LONGEST,
-    PULL,
-    SHIFT_SQUARED,
-    TARGETS_SQUARED,
     Dense,
-    Layer,
     Reals,
     Sparse,
 )
@@ -44,7 +40,8 @@ _ROUNDING = 1e-13
 
 
 @kernel
-def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
+def sum_dense(rows: Dense, count: int, weights: Reals, fences: Reals, sums: Reals) -> None:
+    """`fences` is empty, or has the least and the greatest that each column's values count as."""
     for first in range(0, count, _ROWS_AT_ONCE):
         for at in range(0, rows.width, _LANES):
             pivot, present = load(sums[PIVOT], at, _LANES), load(sums[WEIGHT], at, _LANES)
@@ -56,6 +53,10 @@ def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
                 )
                 prefetch_far(rows.values, (row + 2 * _ROWS_AT_ONCE) * rows.width + at)
                 weight = where(x != 0.0, weights[np.uint64(row)] if len(weights) else 1.0, x - x)
+                if len(fences):
+                    x = minimum(
+                        maximum(x, load(fences[0], at, _LANES)), load(fences[1], at, _LANES)
+                    )
                 gap = x - pivot
                 present, gaps = present + weight, gaps + weight * gap
                 squares = multiply_add(weight * gap, gap, squares)
@@ -65,13 +66,15 @@ def sum_dense(rows: Dense, count: int, weights: Reals, sums: Reals) -> None:
 
 
 @kernel
-def sum_sparse(rows: Sparse, count: int, weights: Reals, sums: Reals) -> None:
+def sum_sparse(rows: Sparse, count: int, weights: Reals, fences: Reals, sums: Reals) -> None:
     for row in range(count):
         weight = weights[row] if len(weights) else 1.0
         for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
             if rows.values[at] != 0:
-                column = np.uint64(rows.columns[at])
-                gap = rows.values[at] - sums[PIVOT, column]
+                x, column = np.float64(rows.values[at]), np.uint64(rows.columns[at])
+                if len(fences):
+                    x = min(max(x, fences[0, column]), fences[1, column])
+                gap = x - sums[PIVOT, column]
                 sums[WEIGHT, column] += weight
                 sums[FIRST, column] += weight * gap
                 sums[SECOND, column] += weight * gap * gap
@@ -102,8 +105,8 @@ def standardise(
     floor: float,
     scale: NDArray[Any],
     shift: NDArray[Any],
-) -> float:
-    """Fill `scale` and `shift`, and give the mean |x|^2 that results.
+) -> tuple[float, float]:
+    """Fill `scale` and `shift`. Gives the mean |x|^2 that results, and the most that a scale fell.
 
     A column's spread is its variance divided by the share of its values that are not zero, so that
     a rare word or a pixel near the edge is not blown up. `floor` is added to it. With `common`, all
@@ -114,7 +117,7 @@ def standardise(
     if common:
         for at in range(0, width, _LANES):
             energy += _column_moments(sums, at, width, weight, centred)[1]
-    common_spread, energy = total(energy), splat(0.0, _LANES)
+    common_spread, energy, fall = total(energy), splat(0.0, _LANES), splat(0.0, _LANES)
     for at in range(0, width, _LANES):
         mean, variance, present = _column_moments(sums, at, width, weight, centred)
         spread = where(variance <= 0.0, mean * mean, variance)
@@ -126,45 +129,9 @@ def standardise(
             where(spread <= least, 1.0, square_root(present / spread)), scale.dtype.type
         )
         factor = convert(rounded, np.float64)
+        before = convert(load_some(scale, at, width - at, _LANES), np.float64)
+        fall = maximum(fall, where(variance <= 0.0, 0.0, before / factor))
         store_some(scale, at, width - at, rounded, _LANES)
         store_some(shift, at, width - at, convert(0.0 - mean * factor, scale.dtype.type), _LANES)
         energy += variance * factor * factor
-    return float(total(energy))
-
-
-@inlined
-def _dot(left: NDArray[Any], right: NDArray[Any]) -> float:
-    """In float64. The length is a multiple of 4."""
-    a = b = c = d = 0.0
-    for j in range(len(left) // 4):
-        a += np.float64(left[4 * j]) * right[4 * j]
-        b += np.float64(left[4 * j + 1]) * right[4 * j + 1]
-        c += np.float64(left[4 * j + 2]) * right[4 * j + 2]
-        d += np.float64(left[4 * j + 3]) * right[4 * j + 3]
-    return (a + b) + (c + d)
-
-
-@kernel
-def enter(coef: Reals, intercept: Reals, layer: Layer) -> None:
-    """Give a layer the weights that score raw rows as `coef` and `intercept` do."""
-    layer.state[:] = 0
-    layer.numbers[FADE], layer.numbers[LONGEST], layer.numbers[TARGETS_SQUARED] = 1, 0, 0
-    for k in range(len(layer.weights)):
-        weights, given = layer.weights[k], coef[min(k, len(coef) - 1)]
-        for j in range(len(given)):
-            weights[j] = given[j] / layer.scale[j]
-        layer.state[BIAS, k] = intercept[min(k, len(coef) - 1)] - _dot(weights, layer.shift)
-
-
-@kernel
-def leave(layer: Layer, coef: Reals, intercept: Reals) -> bool:
-    """The inverse of `enter`. Returns whether all is finite."""
-    finite, fade = True, layer.numbers[FADE]
-    for k in range(len(coef)):
-        weights, pull = layer.weights[k], layer.state[PULL, k]
-        for j in range(coef.shape[1]):
-            coef[k, j] = fade * (weights[j] + pull * layer.shift[j]) * layer.scale[j]
-        offset = _dot(weights, layer.shift) + pull * layer.numbers[SHIFT_SQUARED]
-        intercept[k] = layer.state[BIAS, k] + fade * offset
-        finite &= math.isfinite(intercept[k])
-    return finite
+    return total(energy), lane(greatest(fall, 1), 0)

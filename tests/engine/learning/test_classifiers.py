@@ -19,11 +19,13 @@ import glauber as gl
 from tests.learning_cases import (
     CANCER,
     FORMS,
+    TEACHER,
     assert_weights,
     badly_scaled,
     classes_of,
     separable,
     small_integers,
+    taught,
 )
 from tests.reference import learning as reference
 
@@ -119,16 +121,28 @@ def test_probabilities_are_calibrated_without_the_logistic_loss(solver, loss):
     assert found < 1.03 * log_loss(y, LogisticRegression().fit(X, y).predict_proba(X))
 
 
-@pytest.mark.parametrize(
-    "model",
-    [gl.LinearClassifier(random_state=0), gl.Perceptron(1.0), gl.MLPClassifier(8, random_state=0)],
-)
-def test_a_stream_of_raw_samples(model):
-    X, y = separable(4000, 10, gap=0.2)
-    X, y = badly_scaled(X), np.array(["no", "yes"])[y]
-    for first in range(0, len(X), 7):
-        model.partial_fit(X[first : first + 7], y[first : first + 7], classes=["no", "yes"])
-    assert model.score(X, y) > 0.99
+@pytest.mark.parametrize("wild", [1e4, 1e10])
+@pytest.mark.parametrize("model", [gl.LinearClassifier, gl.Perceptron, gl.MLPClassifier])
+def test_one_wild_row_does_no_harm(model, wild):
+    X, _ = taught(2000)
+    X[0] = wild
+    assert model(random_state=0).fit(X, y := X @ TEACHER > 0).score(X, y) > 0.99
+
+
+def test_narrow_tuning_curves_are_not_taken_for_outliers():
+    s = np.random.default_rng(0).uniform(0, 100, (3000, 1))
+    X, y = gl.TuningCurves(np.linspace(0, 100, 301), 0.2).fit_transform(s), np.sin(s[:, 0]) > 0
+    model = gl.LinearClassifier().fit(X, y)
+    assert model.score(X, y) > 0.98
+    assert np.abs(model.coef_).max() < 100
+
+
+def test_weightless_rows_do_not_count():
+    X, y = taught(200)
+    kept = gl.LinearClassifier("analytic").fit(X[5:], y[5:] > 0).predict_proba(X[5:])
+    X[:5] = 1e30
+    model = gl.LinearClassifier("analytic").fit(X, y > 0, sample_weight=np.arange(200) >= 5)
+    np.testing.assert_allclose(model.predict_proba(X[5:]), kept, atol=1e-6)
 
 
 @pytest.mark.parametrize("margin", [0.0, 3.0])
@@ -229,3 +243,49 @@ def test_the_networks_penalty_matches_scikit_learns():
     np.testing.assert_allclose(
         ours.predict_proba(scale(X)), theirs.predict_proba(scale(X)), atol=0.08
     )
+
+
+def test_the_network_ignores_an_input_that_never_varied():
+    X, y = load_digits(return_X_y=True)
+    X[:, 1] = 7
+    model = gl.MLPClassifier(random_state=0).fit(1000 * X, y)
+    assert np.abs(model.coefs_[0][:2]).max() < 1e-15
+
+
+def test_scikit_learns_arguments_for_the_network():
+    X, y = CANCER
+    assert (
+        gl.MLPClassifier(learning_rate_init=0.01, solver="adam", random_state=0)
+        .fit(X, y)
+        .score(X, y)
+        > 0.98
+    )
+    with pytest.warns(ConvergenceWarning, match="learnt nothing"):
+        gl.MLPClassifier(solver="sgd", learning_rate_init=1e-9, random_state=0).fit(scale(X), y)
+    model = gl.MLPClassifier(max_iter=1, warm_start=True, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="max_iter = 1"):
+        first, second = (model.fit(X, y).loss_ for _ in range(2))
+    assert model.loss_curve_ == [first, second]
+    assert second < 0.7 * first
+
+
+def test_early_stopping_keeps_the_network_from_learning_noise():
+    X, y = taught(600)
+    y = y + 8 * np.random.default_rng(1).normal(size=600) > 0
+    stopped, free = (
+        gl.MLPClassifier(early_stopping=stop, random_state=0).fit(X[:300], y[:300])
+        for stop in (True, False)
+    )
+    assert stopped.n_iter_ == len(stopped.loss_curve_) < free.n_iter_
+    assert log_loss(y[300:], stopped.predict_proba(X[300:])) < log_loss(
+        y[300:], free.predict_proba(X[300:])
+    )
+
+
+def test_scikit_learns_arguments_for_the_perceptron():
+    assert gl.Perceptron(max_iter=1000, tol=1e-3).fit(*CANCER).converged_
+    assert gl.Perceptron(penalty="l2").fit(*separable(200, 3, gap=0.3)).n_iter_ < 20
+    with pytest.warns(ConvergenceWarning):
+        assert gl.Perceptron(eta0=1, tol=1e-3).fit(*CANCER).n_iter_ < 1000
+    X, y = separable(200, 3, gap=0.01)
+    assert gl.Perceptron(warm_start=True).fit(X, y).fit(X, y).n_iter_ == 1

@@ -30,7 +30,7 @@ TEXTBOOK = [
     gl.DeltaRegressor(0.01, 1),
     gl.LinearClassifier(learning_rate=0.01, epochs=1),
     gl.Perceptron(eta0=1, max_iter=1),
-    gl.MLPClassifier(learning_rate_init=0.01, max_iter=1),
+    gl.MLPClassifier(solver="sgd", max_iter=1),
 ]
 ON_A_BASIS = [
     gl.DeltaRegressor(0.01, 1, basis=gl.TuningCurves(CENTERS)),
@@ -51,7 +51,14 @@ def outputs(model, X):
 @pytest.mark.long
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
-    "model", [*DEFAULTS, gl.TuningCurves(CENTERS), gl.FourierBasis(3, 10.0)], ids=repr
+    "model",
+    [
+        *DEFAULTS,
+        gl.LinearClassifier("analytic"),
+        gl.TuningCurves(CENTERS),
+        gl.FourierBasis(3, 10.0),
+    ],
+    ids=repr,
 )
 def test_scikit_learns_checks(model):
     statuses = [result["status"] for result in check_estimator(model)]
@@ -149,7 +156,7 @@ def test_recovery_from_an_outlier_is_not_divergence():
 
 def test_a_diverging_network_is_stopped():
     with pytest.raises(gl.ConvergenceError, match="stable"):
-        gl.MLPClassifier(learning_rate_init=0.1, random_state=0).fit(*CANCER)
+        gl.MLPClassifier(solver="sgd", learning_rate_init=1, random_state=0).fit(*CANCER)
 
 
 @pytest.mark.parametrize(

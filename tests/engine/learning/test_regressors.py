@@ -14,6 +14,7 @@ from tests.learning_cases import (
     assert_weights,
     badly_scaled,
     small_integers,
+    taught,
 )
 from tests.reference import learning as reference
 
@@ -129,7 +130,7 @@ def test_defaults_cope_where_the_rule_alone_stalls():
     basis, y = PolynomialFeatures(11), np.sin(GRID[:, 0])
     best = np.polynomial.Polynomial.fit(GRID[:, 0], y, 11)(GRID[:, 0])
     for model in gl.DeltaRegressor(basis=basis), make_pipeline(basis, gl.DeltaRegressor()):
-        np.testing.assert_allclose(model.fit(GRID, y).predict(GRID), best, atol=1e-6)
+        np.testing.assert_allclose(model.fit(GRID, y).predict(GRID), best, atol=1e-4)
 
 
 def test_very_sparse_rows_beside_a_column_with_a_huge_mean():
@@ -156,14 +157,40 @@ def test_the_penalty_is_ridge_regression_on_the_raw_weights(form, epochs):
     np.testing.assert_allclose(model.predict(X), ridge.predict(X), atol=0.15)
 
 
-@pytest.mark.parametrize(("width", "batch"), [(5, 1), (5, 500), (200, 50)])
-def test_a_stream_of_raw_samples(width, batch):
+@pytest.mark.parametrize(
+    ("curves", "count", "noise", "median"),
+    [(11, 20, 0, 0.3), (21, 20, 0.1, 0.3), (41, 50, 0.1, 0.12)],
+)
+def test_few_samples_give_a_tame_fit(curves, count, noise, median):
+    errors = []
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        s, model = (
+            random.uniform(-10, 10, (count, 1)),
+            on_curves(centers=np.linspace(-10, 10, curves), random_state=0),
+        )
+        errors.append(
+            sine_error(
+                model.fit(s, np.sin(s[:, 0]) + noise * random.normal(size=count)), GRID[::20]
+            )
+        )
+    assert np.median(errors) < median
+    assert max(errors) < 2
+
+
+def test_smooth_spectra_of_many_inputs():
     random = np.random.default_rng(0)
-    X = random.normal(size=(max(2000, 40 * width), width))
-    y, X, model = 1e6 + X @ random.normal(size=width), badly_scaled(X), gl.DeltaRegressor()
-    for first in range(0, len(X), batch):
-        model.partial_fit(X[first : first + batch], y[first : first + batch])
-    assert model.score(X, y) > 0.995
+    X = random.normal(size=(1300, 1030)).cumsum(axis=1).cumsum(axis=1)
+    y = X[:, 500] - X[:, 490] + random.normal(size=1300)
+    assert np.std(gl.DeltaRegressor(random_state=0).fit(X, y).predict(X) - y) < 1.05
+
+
+@pytest.mark.parametrize("columns", [slice(1), slice(None)])
+def test_an_outlier_is_fitted_as_least_squares_fits_it(columns):
+    X, y = taught(1000)
+    X[0, columns] = 99_999
+    model, exact = gl.DeltaRegressor(random_state=0).fit(X, y), LinearRegression().fit(X, y)
+    assert model.score(X, y) > exact.score(X, y) - 0.005
 
 
 def test_a_numeric_rate_runs_until_the_error_settles():

@@ -146,7 +146,15 @@ def test_the_network(form, hidden, activation, classes):
     X = small_integers(51, 19)
     y = classes_of(X, classes)
     model = gl.MLPClassifier(
-        hidden, activation, alpha=0, learning_rate_init=0.01, shuffle=False, random_state=0
+        hidden,
+        activation,
+        alpha=0,
+        solver="sgd",
+        batch_size=1,
+        momentum=0,
+        learning_rate_init=0.01,
+        shuffle=False,
+        random_state=0,
     )
     model.partial_fit(FORMS[form](X[:1]), y[:1], classes=range(classes))
     coefs, intercepts, loss = reference.backpropagate(
