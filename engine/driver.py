@@ -1,5 +1,6 @@
 """Runs kernels in short calls, and so gives every feature threads, a progress bar and Ctrl-C."""
 
+import itertools
 import os
 import sys
 import threading
@@ -85,7 +86,11 @@ class Driver:
 
     def finish(self, jobs: Iterable[Job], threads: int) -> None:
         """Run independent jobs to their ends, one at a time on each thread."""
-        self._drain(deque(jobs).popleft, threads)
+        if threads > 1:
+            self._drain(deque(jobs).popleft, threads)
+        else:
+            for progress in itertools.chain.from_iterable(jobs):
+                self._bar.advance(progress)
 
     def threads_for(self, seconds: float, pieces: int) -> int:
         """How many threads are worth starting for work that can be cut into so many pieces."""

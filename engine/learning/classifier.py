@@ -94,7 +94,7 @@ class LinearScores(Classifier):
 
 
 def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
-    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < 2**16:  # counting beats sorting
+    if y.dtype.kind in "biu" and y.min() >= 0 and y.max() < 2**16:  # counting beats sorting
         classes = np.flatnonzero(np.bincount(y.astype(np.intp, copy=False))).astype(y.dtype)
     else:
         if y.dtype.kind == "f":
@@ -140,4 +140,6 @@ def softmax(scores: Reals) -> Reals:
     """Probabilities, from one score for each class or from the second's of two."""
     if scores.shape[1] == 1:
         return np.asarray(scipy.special.expit(scores * [-1, 1]))
+    if scores.shape[1] < 32:  # NumPy is slow along a short last axis
+        return np.asarray(scipy.special.softmax(scores.T.copy(), axis=0).T, order="C")
     return np.asarray(scipy.special.softmax(scores, axis=1))

@@ -32,10 +32,10 @@ def hessian(
     objective: Objective, samples: Samples, factor: float = 1.0, farthest: float = math.inf
 ) -> Reals:
     """For one output's weights and bias, where the loss has the curvature `factor`."""
-    matrix = np.diag(objective.penalty)
-    matrix[:-1, :-1] += factor * mean_products(samples, objective.scale, objective.shift, farthest)
-    matrix[-1, -1] = factor
-    return matrix
+    matrix = factor * mean_products(samples, objective.scale, objective.shift, farthest)
+    if not objective.has_bias:
+        matrix[-1, :-1] = matrix[:-1, -1] = 0
+    return matrix + np.diag(objective.penalty)
 
 
 def eigen(matrix: Reals) -> tuple[Reals, Reals]:
@@ -46,31 +46,31 @@ def eigen(matrix: Reals) -> tuple[Reals, Reals]:
 def mean_products(
     samples: Samples, scale: Reals, shift: Reals, farthest: float = math.inf
 ) -> Reals:
-    """Standardised values count as no more than `farthest`."""
+    """The mean x x' of standardised rows, each with a 1 appended and no value past `farthest`."""
     if samples.row_size < samples.width / 16:
         return _of_sparse_rows(samples, scale, shift, farthest)
-    sums = np.zeros((samples.width, samples.width))
+    sums = np.zeros((samples.width + 1, samples.width + 1))
     for _, part in samples.parts(max(samples.width, _VALUES_AT_ONCE // samples.width)):
-        rows = part.dense() * scale
-        rows += shift
+        columns = np.ones((samples.width + 1, part.count))
+        np.multiply(part.dense().T, scale[:, None], out=columns[:-1])
+        columns[:-1] += shift[:, None]
         if farthest < math.inf:
-            rows.clip(-farthest, farthest, out=rows)
+            columns.clip(-farthest, farthest, out=columns)
         if len(part.targets.weights):
-            rows *= np.sqrt(part.targets.weights)[:, None]
-        sums += rows.T @ rows
+            columns *= np.sqrt(part.targets.weights)
+        sums += columns @ columns.T
     return sums / samples.total_weight
 
 
 def _of_sparse_rows(samples: Samples, scale: Reals, shift: Reals, farthest: float) -> Reals:
     """Columns that are mostly zero are centred afterwards. In the others that would cancel."""
-    later = np.where(np.abs(shift) > 1, 0.0, shift)
-    now, total = scipy.sparse.csr_array([shift - later]), samples.total_weight
+    later = np.append(np.where(np.abs(shift) > 1, 0.0, shift), 0.0)
+    now, total = scipy.sparse.csr_array([np.append(shift, 1.0) - later]), samples.total_weight
+    scaling = scipy.sparse.diags_array(scale, shape=(len(scale), len(later)))
     mean: Reals = np.outer(later, later)
     for _, part in samples.parts(_VALUES_AT_ONCE // 4):
         ones = np.ones(part.count)
-        rows = (
-            part.X @ scipy.sparse.diags_array(scale) + scipy.sparse.csr_array(ones[:, None]) @ now
-        )
+        rows = part.X @ scaling + scipy.sparse.csr_array(ones[:, None]) @ now
         rows.data.clip(-farthest, farthest, out=rows.data)
         shares = (part.targets.weights if len(part.targets.weights) else ones) / total
         crossed = np.outer(shares @ rows, later)

@@ -61,7 +61,7 @@ class DeltaRegressor(Regressor):
                 self._start_at_mean(samples, plan)
             course = self._begin(samples, plan, driver)
             checked = epochs is None and plan.rate is None
-            course.for_epochs(2 * course.first_epochs() if checked else epochs)
+            course.for_epochs(course.first_epochs() if checked else epochs)
             if checked:
                 loss = Loss(samples, SQUARED, plan.goals, driver)
                 objective = Objective(loss, course.past.moments, plan.units(samples))

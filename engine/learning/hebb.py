@@ -81,9 +81,8 @@ class HebbRegressor(Regressor):
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1)
         if streaming:  # the weights will turn, so every direction's power is needed
             memory.require(24 * samples.width**2, "alpha='auto' on a stream", "give alpha a number")
-            squares = samples.total_weight * mean_products(
-                samples, np.ones(samples.width), np.zeros(samples.width)
-            )
+            products = mean_products(samples, np.ones(samples.width), np.zeros(samples.width))
+            squares = samples.total_weight * products[:-1, :-1]
             self._squares = squares if self._squares is None else self._squares + squares
         else:
             zeros = np.zeros(len(directions))

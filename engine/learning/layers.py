@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.learning.arrays import BIAS, BLOCK, PADDING, TILE, Layer, Reals
+from ...kernels.learning.arrays import BIAS, PADDING, TILE, Layer, Reals
 from ...kernels.learning.batch import scorer
 from .. import memory
 from ..driver import Driver
 from .pieces import Pieces
 from .samples import Samples, Use, too_large
+from .tables import used_columns
 
 
 class Weights(NamedTuple):
@@ -60,15 +61,26 @@ def scores_of(samples: Samples, weights: Weights, driver: Driver) -> Reals:
     memory.require(
         8 * samples.count * outputs, f"{samples.count:,} x {outputs:,} scores", "predict in batches"
     )
-    scores, layer = np.empty((samples.count, outputs)), batch_layer(samples, np.arange(outputs))
-    score = scorer(samples.form(outputs, Use.BATCH))
+    if samples.sparse and 64 * samples.X.nnz < samples.width:  # few of the weights are needed
+        narrow, used = used_columns(samples.X)
+        try:
+            return _scores(Samples(narrow), weights._replace(coef=weights.coef[:, used]), driver)
+        except ValueError:
+            raise too_large(samples) from None  # which has the true columns
+    return _scores(samples, weights, driver)
+
+
+def _scores(samples: Samples, weights: Weights, driver: Driver) -> Reals:
+    outputs = len(weights.coef)
+    layer, score = (
+        batch_layer(samples, np.arange(outputs)),
+        scorer(samples.form(outputs, Use.BATCH)),
+    )
+    scores = np.empty((samples.count, outputs))
     put(weights, layer)
 
     def work(_: int, which: slice, part: Samples) -> None:
-        padded = np.empty((part.count + BLOCK, len(layer.goals)))
-        score(part.rows, part.count, part.lead, layer, padded)
-        scores[which] = padded[: part.count, :outputs]
-        if not np.isfinite(scores[which]).all():
+        if not score(part.rows, part.lead, layer, scores[which]):
             raise too_large(samples)
 
     Pieces(samples, outputs, driver).visit(work)

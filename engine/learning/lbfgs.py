@@ -16,6 +16,7 @@ Done: TypeAlias = Callable[[list[float]], bool]
 """Says from the losses so far whether to stop early."""
 
 MOST_ITERATIONS = 20_000
+_CHEAP_TO_WHITEN = 32
 _ROWS_PER_INPUT = 16
 _TYPICAL_CURVATURE = 0.2  # at the optimum, as a share of the loss's greatest
 _FARTHEST = 30.0  # deviations. A row further out soon leaves the margin, and adds no curvature.
@@ -28,6 +29,9 @@ class Minimiser:
         samples, self._objective = objective.loss.samples, objective
         self._rows = min(samples.count, max(1024, _ROWS_PER_INPUT * samples.width))
         self._plain_steps = whitening_steps(samples, self._rows, objective.loss.outputs)
+        # Without a penalty, plain steps can seem to converge while a weak direction has far to go.
+        if samples.width > _CHEAP_TO_WHITEN and objective.penalty[:-1].min() > 1e-7:
+            self._plain_steps += 20
 
     def run(
         self,

@@ -40,7 +40,10 @@ class Learner(Estimator):
 
     def _table(self, X: Any, reset: bool = False) -> Table:
         """Values that are not finite are left for the kernels to meet."""
-        if reset or not self._is_plain(X):
+        if reset:  # to what a plain array leaves. scikit-learn sets them for anything else.
+            self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
+            self.__dict__.pop("feature_names_in_", None)
+        if not self._is_plain(X):
             refuse_masked("X", X)
             X = validate_data(self, X, reset=reset, **_RULES)
         return as_table(X)

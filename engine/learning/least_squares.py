@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...kernels.learning.arrays import Reals
-from ...kernels.learning.rules import SQUARED
 from .covariance import WIDEST, eigen, hessian, whitening_steps
 from .lbfgs import MOST_ITERATIONS, lbfgs, settled
-from .objective import Loss, Objective
+from .objective import Objective
 
 _ALWAYS_DIRECT = 1024
 _TOLERANCE = 1e-6
@@ -27,9 +26,7 @@ def least_squares(objective: Objective, start: Reals, wary: bool = False) -> Rea
         if converged:
             return point
     matrix = hessian(objective, samples)
-    if objective.has_bias:  # an outlier leaves the centre of its column short of the mean
-        matrix[-1, :-1] = matrix[:-1, -1] = _means(objective)
-    # It also leaves a column's variance far above 1, where it would drown the others.
+    # An outlier leaves its column's variance far above 1, where it would drown the others.
     units = np.sqrt(np.maximum(matrix.diagonal() / 4, 1))
     values, vectors = eigen(matrix / np.outer(units, units))
     known = values > 1e-13 * values[-1]
@@ -43,17 +40,6 @@ def least_squares(objective: Objective, start: Reals, wary: bool = False) -> Rea
     point = start + move @ axes.T
     point[:, -1] *= objective.has_bias
     return np.asarray(point)
-
-
-def _means(objective: Objective) -> Reals:
-    """Of the standardised inputs: how the gradient changes with the bias."""
-    silent = Loss(
-        objective.loss.samples.aiming_at_zero(),
-        SQUARED,
-        np.zeros(1, np.int64),
-        objective.loss.driver,
-    )
-    return objective.of(silent)(np.eye(1, len(objective.penalty), len(objective.scale)))[1][0, :-1]
 
 
 def _damping(

@@ -23,17 +23,16 @@ from .learner import checked_weights, warn
 from .network import NetworkCourse, NetworkTrainer
 from .samples import Samples, too_large
 
-_FUNCTIONS: dict[str, Any] = dict(
-    zip(
-        ACTIVATIONS,
-        [np.positive, lambda x: np.maximum(x, 0), scipy.special.expit, np.tanh],
-        strict=True,
-    )
-)
+_IN_PLACE: dict[str, Any] = {
+    "identity": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0, out=x),
+    "logistic": lambda x: scipy.special.expit(x, out=x),
+    "tanh": lambda x: np.tanh(x, out=x),
+}
 _USUAL_BATCH = 200
 _MOST_STARTS = 16
 _STARTS_SECONDS = 0.2
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE = 2**17
 
 
 @dataclass(repr=False, eq=False)
@@ -150,7 +149,7 @@ class MLPClassifier(Classifier):
         return self._forward(Samples(self._table(X)), [self._weights(), *upper])
 
     def _forward(self, samples: Samples, layers: list[Weights]) -> Reals:
-        sizes, activate = [len(layer.coef) for layer in layers], _FUNCTIONS[self._activation]
+        sizes, activate = [len(layer.coef) for layer in layers], _IN_PLACE[self._activation]
         outputs = np.empty((samples.count, sizes[-1]))
         with self._driver() as driver:
             for which, part in samples.parts(max(64, _VALUES_AT_ONCE // max(sizes))):

@@ -73,7 +73,7 @@ def fences_of(samples: Samples) -> Reals:
     """Bounds far outside each column's usual range, lest one wild value crush all its others."""
     if samples.count < FEWEST_FENCED or (samples.encoding and samples.encoding.uniform):
         return NO_FENCES
-    some = samples.thinned(min(max(128, 2**16 // samples.width), 512))
+    some = samples.thinned(256 if samples.width <= 64 else 128)
     some = some.part(slice(0, some.count))
     stored = (
         np.bincount(some.X.indices[some.X.data != 0], minlength=some.width)

@@ -91,7 +91,8 @@ class NetworkCourse(Course):
             coef[:, constant] = 0
 
     def _unit_rate(self) -> float:
-        return _RATE
+        """Every layer's update moves the output, so a deep network takes smaller ones."""
+        return _RATE * 2 / max(len(self.trainer.upper.weights), 2)
 
     def _blew_up(self, outcome: Outcome) -> bool:
         """Units that a burst has killed stay dead, so any epoch counts."""

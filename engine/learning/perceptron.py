@@ -106,14 +106,14 @@ def _until_clean(course: Course, budget: int, tol: float | None) -> list[int]:
 
     Epochs after a clean one change nothing, so they can be run in batches.
     """
-    epochs, history = 1, course.history
+    epochs, history, share = 1, course.history, math.inf
     while len(history) < budget:
-        fewest = min(history, default=math.inf)
         updates = course.train(min(epochs, budget - len(history)), 1.0, 1.0)[-1]
         if not updates.any():
             del history[len(history) if course.plan.l2 else history.index(0) + 1 :]
             break
-        if tol is not None and epochs >= 8 and min(history) > fewest - tol:
+        before, share = share, float(np.mean(history[-epochs:]))
+        if tol is not None and epochs >= 8 and before - share < max(tol, 0.1 * share):
             break
         epochs = min(2 * epochs, 1024)
     return np.flatnonzero(updates).tolist()

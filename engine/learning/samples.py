@@ -81,15 +81,16 @@ class Samples:
         tile = 1 if outputs == 1 else TILE
         if self.sparse:
             return sparse_form(tile, use is Use.SCALED)
-        if use is Use.BATCH:
-            return dense_form(self.stored, np.float64, tile, False, False)
-        return dense_form(self.stored, self.real, tile, True, tile == 1 and self.width <= PADDING)
+        short, per_sample = tile == 1 and self.width <= PADDING, use is not Use.BATCH
+        return dense_form(
+            self.stored, self.real if per_sample else np.float64, tile, per_sample, short
+        )
 
     def seconds(self, outputs: int) -> float:
         """Roughly, to score one row and add it to the weights."""
         tiles = 1 if outputs == 1 else 0.6 * (outputs + 3)
         encoding = 2e-9 * self.width if self.encoding else 0
-        return tiles * (1e-8 + self.row_size * (2e-9 if self.sparse else 2.5e-10)) + encoding
+        return tiles * (2e-8 + self.row_size * (2e-9 if self.sparse else 2.5e-10)) + encoding
 
     def at_once(self, outputs: int, seconds: float) -> int:
         """How many rows a call of about this length should take, in whole blocks."""

@@ -72,6 +72,15 @@ def view_of_rows(X: Table, which: slice) -> Table:
     return view
 
 
+def used_columns(X: Table) -> tuple[Table, NDArray[Any]]:
+    """A CSR matrix without its empty columns, but for the first, and the columns that are left."""
+    used = np.union1d(X.indices, np.zeros(1, X.indices.dtype))
+    columns = np.searchsorted(used, X.indices).astype(X.indices.dtype)
+    return as_table(
+        scipy.sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(used)))
+    ), used
+
+
 def refuse_non_finite(name: str, table: Table) -> None:
     is_dense = type(table) is np.ndarray
     values = table.ravel() if is_dense else table.data

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..compiler import ZERO, inlined, kernel, named
 from ..elementary import exp_minus, log
-from ..lanes import Vector, load, maximum, splat, store, where
-from ..shuffles import maxima, repeat, stacked, store_rows, stretch, totals
+from ..lanes import Vector, load, maximum, splat, store, total, where
+from ..shuffles import maxima, repeat, stacked, store_some, stretch, totals
 from .arrays import BIAS, BLOCK, Block, Form, Layer, Reals, Targets
 from .blocks import block_from, tiling, weights_of
 from .rules import SOFTMAX, ZERO_ONE, Term
@@ -27,17 +27,22 @@ def _block_scorer(form: Form) -> Callable[[Any, Block, Layer, int], Vector]:
 
 
 @functools.cache
-def scorer(form: Form) -> Callable[[Any, int, int, Layer, Reals], None]:
-    tile, score_block = form.outputs, _block_scorer(form)
+def scorer(form: Form) -> Callable[[Any, int, Layer, Reals], bool]:
+    tile, pairs, score_block = form.outputs, BLOCK * form.outputs, _block_scorer(form)
+    split = tiling(tile)[1]
 
-    def score(rows: Any, count: int, lead: int, layer: Layer, scores: Reals) -> None:
-        """Fill `scores` (samples, outputs), whose length is padded to whole blocks."""
-        outputs = len(layer.goals)
+    def score(rows: Any, lead: int, layer: Layer, scores: Reals) -> bool:
+        """Fill `scores` (samples, outputs), and say whether all are finite."""
+        (count, outputs), faults = scores.shape, splat(0.0, pairs)
         for first in range(0, count, BLOCK):
             block = block_from(first, count, lead, ZERO)
             for output in range(0, outputs, tile):
                 found = score_block(rows, block, layer, output)
-                store_rows(scores, first * outputs + output, outputs, tile, found)
+                faults += found - found
+                for i in range(block.size):
+                    at = (first + i) * outputs + output
+                    store_some(scores, at, outputs - output, split(found)[i], tile)
+        return bool(total(faults) == 0)
 
     return kernel(named(score, form.name))
 

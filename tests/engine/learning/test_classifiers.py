@@ -222,7 +222,7 @@ def test_the_network_learns_xor(hidden, activation):
         assert gl.MLPClassifier(hidden, activation, random_state=seed).fit(*XOR).score(*XOR) == 1
 
 
-@pytest.mark.parametrize("hidden", [(100,), (50, 50, 50)])
+@pytest.mark.parametrize("hidden", [(100,), (32,) * 8])
 def test_the_network_does_as_well_as_scikit_learns_on_digits(hidden):
     X, y = load_digits(return_X_y=True)
     ours, theirs = (
@@ -286,6 +286,6 @@ def test_scikit_learns_arguments_for_the_perceptron():
     assert gl.Perceptron(max_iter=1000, tol=1e-3).fit(*CANCER).converged_
     assert gl.Perceptron(penalty="l2").fit(*separable(200, 3, gap=0.3)).n_iter_ < 20
     with pytest.warns(ConvergenceWarning):
-        assert gl.Perceptron(eta0=1, tol=1e-3).fit(*CANCER).n_iter_ < 1000
+        assert gl.Perceptron(eta0=1, tol=1e-3).fit(*CANCER).n_iter_ < 200
     X, y = separable(200, 3, gap=0.01)
     assert gl.Perceptron(warm_start=True).fit(X, y).fit(X, y).n_iter_ == 1

@@ -259,3 +259,10 @@ def test_ctrl_c_is_prompt_and_keeps_the_last_fit():
     before = model.coef_.copy()
     assert_ctrl_c_is_prompt(lambda: model.set_params(epochs=10**5).fit(X, X[:, :9]))
     assert np.array_equal(model.coef_, before)
+
+
+def test_a_few_very_wide_rows_are_scored_by_their_own_weights():
+    X = scipy.sparse.random_array((60, 20_000), density=1e-3, format="csr", rng=0)
+    model = gl.DeltaRegressor(0.1, 2).fit(X, np.arange(120).reshape(60, 2))
+    for rows in X[:3], scipy.sparse.csr_array((2, 20_000)):
+        np.testing.assert_allclose(model.predict(rows), rows @ model.coef_.T + model.intercept_)

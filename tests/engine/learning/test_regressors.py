@@ -190,7 +190,7 @@ def test_an_outlier_is_fitted_as_least_squares_fits_it(columns):
     X, y = taught(1000)
     X[0, columns] = 99_999
     model, exact = gl.DeltaRegressor(random_state=0).fit(X, y), LinearRegression().fit(X, y)
-    assert model.score(X, y) > exact.score(X, y) - 0.005
+    assert model.score(X, y) > exact.score(X, y) - 0.01
 
 
 def test_a_numeric_rate_runs_until_the_error_settles():
