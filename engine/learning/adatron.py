@@ -50,7 +50,7 @@ class Adatron(LinearScores):
                         samples, goal, moments, intercept, tol, seed, driver
                     )
                     if not done and (
-                        exact := widest_exactly(samples, goal, found, intercept, driver)
+                        exact := widest_exactly(samples, goal, plane, intercept, tol, driver)
                     ):
                         found, done = exact, True
                     if done or _width(samples, [goal], found, driver)[0] > width:

@@ -59,35 +59,43 @@ def adatron(
 
 
 def widest_exactly(
-    samples: Samples, goal: int, start: Weights, intercept: bool, driver: Driver
+    samples: Samples, goal: int, near: Weights, intercept: bool, tol: float, driver: Driver
 ) -> Weights | None:
-    """Where the Adatron crawls: solve exactly for the nearest samples, and add those it fails."""
+    """Where the Adatron crawls: solve exactly for the nearest samples, and add those it fails.
+
+    `near` must separate the samples.
+    """
     if samples.width > _WIDEST_SOLVED:
         return None
-    weights, chosen = start, np.empty(0, np.int64)
+    weights, chosen, stalls = near, np.empty(0, np.int64), 0
     margins = signed_scores(samples, [goal], weights, driver)[:, 0]
-    for _ in range(100):
+    while stalls < 3:
         chosen = np.union1d(chosen, np.argsort(margins)[: 2 * samples.width + 16])
-        part = samples.part(chosen)
         signs = np.where(samples.targets.labels[chosen] == goal, 1.0, -1.0)
-        rows = part.dense().astype(np.float64)
-        weights = in_background(
-            partial(_least_norm, rows, signs, intercept, float(np.linalg.norm(weights.coef)))
-        )
+        if intercept and signs.min() == signs.max():  # the bias alone would do
+            others = np.flatnonzero((samples.targets.labels == goal) == (signs[0] < 0))
+            chosen, signs = (
+                np.append(chosen, others[margins[others].argmin()]),
+                np.append(signs, -signs[0]),
+            )
+        rows = samples.part(chosen).dense().astype(np.float64)
+        weights = in_background(partial(_least_norm, rows, signs, intercept, weights))
         margins = signed_scores(samples, [goal], weights, driver)[:, 0]
-        if margins.min() > 1 - 1e-6:
+        if margins.min() > 1 - tol:
             return weights
-        if margins.argmin() in chosen:
-            break
+        stalls += margins.argmin() in chosen  # rounding, which a nearer start may mend
     return None
 
 
-def _least_norm(rows: Reals, signs: Reals, intercept: bool, size: float) -> Weights:
-    """The shortest weights, of roughly this `size`, that give each row a margin of 1 or more."""
+def _least_norm(rows: Reals, signs: Reals, intercept: bool, near: Weights) -> Weights:
+    """The shortest weights that give each row a margin of 1 or more."""
+    size = float(np.linalg.norm(near.coef))
     centre = rows.mean(axis=0) * intercept
+    centre -= intercept * (centre @ near.coef[0] + near.intercept[0]) * near.coef[0] / size / size
     rows = (rows - centre) * size
-    # Lawson and Hanson's least-distance problem. A huge constant input makes the bias all but free.
-    constant = 1e4 * np.abs(rows).max() * intercept
+    # Lawson and Hanson's least-distance problem. From a centre near the plane, a large constant
+    # input makes the bias all but free.
+    constant = 1e3 * np.abs(rows).max() ** 0.5 * intercept
     system = np.vstack([rows.T * signs, constant * signs, np.ones(len(rows))])
     wanted = np.append(np.zeros(len(system) - 1), 1.0)
     support = scipy.optimize.nnls(system, wanted, maxiter=30 * len(rows))[0] > 0
