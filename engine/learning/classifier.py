@@ -12,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ...kernels.learning.arrays import Reals, Targets
 from .. import checks
-from .course import Past
 from .layers import Weights
 from .learner import Learner, sample_weights
+from .plan import Past
 from .samples import NO_VALUES, Samples
 from .tables import frozen
 

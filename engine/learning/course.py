@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...kernels.learning.arrays import Reals
 from ...kernels.learning.online import Rule
-from ...kernels.learning.rules import SQUARED, Term
+from ...kernels.learning.rules import SQUARED
 from ..driver import Driver
 from ..errors import diverged
+from .fences import FEWEST_FENCED, fences_of
 from .group import IN_ORDER, Stretch
 from .layers import Weights
-from .moments import FEWEST_FENCED, Moments, Units, fences_of, moments_of
+from .moments import Moments, moments_of
 from .objective import Loss
-from .samples import Samples, Use, too_large
+from .plan import Past, Plan
+from .samples import Samples, too_large
 from .trainer import Outcome, Trainer
 
 BLOWN_UP = 100.0  # times the loss of having learnt nothing
@@ -24,37 +24,6 @@ _JUMP = 4.0
 _FEWEST_VISITS = 8192
 _MOST_VISITS = 2**26
 _MOST_EPOCHS = 2**14
-
-
-class Plan(NamedTuple):
-    term: Term
-    goals: NDArray[np.int64]
-    intercept: bool
-    rate: float | None  # None standardises the inputs, and sets a falling rate
-    seed: int
-    l2: float = 0.0  # on the raw weights
-    # A penalty on the standardised weights is the first of these divided by the samples' total
-    # weight, or by the second if that is less.
-    l2_in_all: float = 0.0
-    l2_samples: float = math.inf
-    margin: float = 0.0
-
-    @property
-    def use(self) -> Use:
-        return Use.SCALED if self.rate is None else Use.RAW
-
-    def units(self, samples: Samples) -> Units:
-        return Units(self.intercept, bool(samples.encoding and samples.encoding.uniform), self.l2)
-
-
-class Past(NamedTuple):
-    """What learning must remember beside the weights. Its fields are part of the pickle format."""
-
-    moments: Moments | None = None
-    steps: int = 0
-    epochs: int = 0
-    yardstick: float = 0.0  # the greatest loss that a model which had learnt nothing has met
-    excused: int = 0  # the step at which a stream's sample was last taken for an outlier
 
 
 class Course:
@@ -210,11 +179,12 @@ class Course:
             self._samples.refuse_non_finite()
             if not (overshoots and math.isfinite(steepest)):
                 raise too_large(self._samples)
-        elif not (overshoots and self._blew_up(outcome)) or (
-            self._streaming and self._excuse_an_outlier()
-        ):
+        elif not (overshoots and self._went_astray(outcome)):
             return
         raise diverged(rate or 0.0, 1 / (steepest + self.plan.l2))
+
+    def _went_astray(self, outcome: Outcome) -> bool:
+        return self._blew_up(outcome) and not (self._streaming and self._excuse_an_outlier())
 
     def _blew_up(self, outcome: Outcome) -> bool:
         """It is the last weights that count: the rule often recovers from an outlier."""

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from ...kernels.learning.arrays import Reals
 from ...kernels.learning.rules import SQUARED
 from .. import checks
-from .course import Course, Past, Plan
+from .course import Course
 from .learner import warn
 from .least_squares import least_squares
 from .objective import Loss, Objective
+from .plan import Past, Plan
 from .regressor import Regressor
 from .samples import Samples
 

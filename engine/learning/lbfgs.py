@@ -79,6 +79,8 @@ def lbfgs(
     history: list[float],
     done: Done | None = None,
 ) -> Any:
+    """SciPy's result, with `x` as a point. `history` gets each iteration's loss."""
+
     def mapped(rows: Reals) -> Reals:
         return rows if whitener is None else rows @ whitener
 

@@ -15,10 +15,11 @@ from ...kernels.learning.arrays import Reals
 from .. import checks
 from ..driver import Driver
 from ..estimator import Estimator
-from .course import Course, Past, Plan
+from .course import Course
 from .group import IN_ORDER
 from .layers import Weights, scores_of
 from .moments import Moments
+from .plan import Past, Plan
 from .samples import NO_WEIGHTS, Encoding, Samples
 from .tables import Table, as_table, frozen
 from .trainer import Trainer

@@ -15,7 +15,7 @@ from .. import checks
 from ..driver import Driver
 from . import searches
 from .classifier import LinearScores, softmax
-from .course import Course, Past, Plan
+from .course import Course
 from .descent import gradient_descent
 from .layers import scores_of
 from .lbfgs import Minimiser
@@ -24,6 +24,7 @@ from .least_squares import least_squares
 from .moments import moments_of
 from .network import NetworkTrainer
 from .objective import Loss, Objective
+from .plan import Past, Plan
 from .samples import Samples
 
 _SOLVERS = ("auto", "analytic", "random", "grid", "gradient", "sgd", "lbfgs")

@@ -17,10 +17,11 @@ from ...kernels.learning.network import ACTIVATIONS
 from ...kernels.learning.rules import SOFTMAX
 from .. import checks, memory
 from .classifier import Classifier, softmax
-from .course import Course, Past, Plan
+from .course import Course
 from .layers import Weights, scores_of
 from .learner import checked_weights, warn
 from .network import NetworkCourse, NetworkTrainer
+from .plan import Past, Plan
 from .samples import Samples, too_large
 
 _IN_PLACE: dict[str, Any] = {
@@ -115,10 +116,8 @@ class MLPClassifier(Classifier):
         least = math.inf
         for _ in course.runs(most, tol or 0.0):
             chances = softmax(self._forward(held_out, course.layers()))
-            loss = -np.log(
-                chances[np.arange(held_out.count), held_out.targets.labels] + 1e-15
-            ).mean()
-            if loss < least:
+            own = chances[np.arange(held_out.count), held_out.targets.labels]
+            if (loss := -np.log(own + 1e-15).mean()) < least:
                 least, self.loss_curve_ = loss, []
                 self._take_back(course)
             else:

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from ...kernels.learning.arrays import PADDING, Reals
 from ...kernels.learning.scaling import PIVOT, SECOND, WEIGHT, standardise, sum_dense, sum_sparse
 from ..driver import Driver
+from .fences import NO_FENCES, fences_of
 from .pieces import Pieces
 from .samples import Samples, too_large
-
-NO_FENCES = np.empty((0, 0))
-FEWEST_FENCED = 50  # rows. One in so many, at each end of a column, may be an outlier.
 
 
 class Units(NamedTuple):
@@ -67,33 +65,3 @@ def moments_of(samples: Samples, driver: Driver | None) -> Moments:
     if len(fences):
         sums[PIVOT] = sums[PIVOT].clip(*fences)
     return Moments(sums, 0.0, 0).plus(samples, driver, fences)
-
-
-def fences_of(samples: Samples) -> Reals:
-    """Bounds far outside each column's usual range, lest one wild value crush all its others."""
-    if samples.count < FEWEST_FENCED or (samples.encoding and samples.encoding.uniform):
-        return NO_FENCES
-    some = samples.thinned(256 if samples.width <= 64 else 128)
-    some = some.part(slice(0, some.count))
-    stored = (
-        np.bincount(some.X.indices[some.X.data != 0], minlength=some.width)
-        if some.sparse
-        else np.count_nonzero(some.X, axis=0)
-    )
-    columns = np.flatnonzero(stored >= some.count / 4)
-    values = np.array(
-        some.X[:, columns].toarray().T if some.sparse else some.X.T[columns], np.float64, order="C"
-    )
-    tail, fences = (
-        some.count // FEWEST_FENCED,
-        np.full((2, some.width + PADDING), [[-np.inf], [np.inf]]),
-    )
-    with np.errstate(all="ignore"):
-        low, high = np.sort(values)[:, [tail, -1 - tail]].T
-        reach = np.where(high > low, 3 * (high - low), np.inf)
-        low, high = np.where(reach < np.inf, [low - reach, high + reach], fences[:, columns])
-    # Where many rows have such a value, as with narrow tuning curves, it is no outlier.
-    if ((values < low[:, None]) | (values > high[:, None])).any(axis=0).mean() > 0.1:
-        return NO_FENCES
-    fences[:, columns] = low, high
-    return fences

@@ -11,9 +11,10 @@ from ...kernels.learning.scaling import PIVOT
 from .. import memory
 from ..driver import CALL_SECONDS
 from .course import BLOWN_UP, Course
+from .fences import FEWEST_FENCED
 from .group import Group, Stretch
 from .layers import Weights, new_layer
-from .moments import FEWEST_FENCED, Moments, moments_of
+from .moments import Moments, moments_of
 from .samples import Samples, Use
 from .trainer import Outcome, Trainer
 

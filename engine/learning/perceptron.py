@@ -11,11 +11,12 @@ from ...kernels.learning.rules import PERCEPTRON
 from .. import checks
 from ..driver import Driver
 from .classifier import LinearScores
-from .course import Course, Plan
+from .course import Course
 from .layers import Weights
 from .learner import warn
 from .margins import Separator, least_margins, not_separated
 from .moments import moments_of
+from .plan import Plan
 from .samples import Samples
 
 
