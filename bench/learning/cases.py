@@ -104,7 +104,7 @@ _ALL = [
     Case("network, digits", "network", 1797, 64, 2, source="digits"),
     Case("network, MNIST", "network", 5000, 784, 2, "float32", source="mnist"),
     *(Case("`partial_fit` of one sample", "stream", 500, width, 10) for width in SIZES),
-    *(Case("the same, automatic rate", "automatic stream", 500, width, 10) for width in SIZES),
-    Case("the same, logistic", "logistic stream", 500, 100, 10),
+    *(Case("`partial_fit`, automatic rate", "automatic stream", 500, width, 10) for width in SIZES),
+    Case("`partial_fit`, logistic", "logistic stream", 500, 100, 10),
 ]
 CASES = {f"{case.title}, {case.width}": case for case in _ALL}

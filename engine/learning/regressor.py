@@ -31,7 +31,7 @@ class Regressor(RegressorMixin, MultiOutputMixin, Learner):
         values = frozen(y[:, None] if y.ndim == 1 else y)
         if reset:
             self._start(X, y)
-        elif values.shape[1:] != (np.size(self.intercept_),):
+        elif values.shape[1:] != (np.asarray(self.intercept_).size,):
             raise ValueError(
                 f"y has the shape {y.shape}, but there are {np.size(self.intercept_)} outputs"
             )

@@ -45,6 +45,9 @@ class Samples:
         self.sparse = encoding is None and type(X) is not np.ndarray
         self.stored = X.dtype.type if encoding is None else np.float64
         self.real = np.float32 if self.stored is np.float32 and not self.sparse else np.float64
+        self.row_size: float = X.nnz / self.count if self.sparse else self.width  # stored values
+        self.lead = BLOCK * (8 if self.row_size <= 128 else 2)  # the rows that kernels fetch ahead
+        self.total_weight = float(targets.weights.sum() if len(targets.weights) else self.count)
 
     def with_targets(self, targets: Targets) -> "Samples":
         return Samples(self.X, targets, self.encoding)
@@ -62,26 +65,11 @@ class Samples:
     def dense(self) -> NDArray[Any]:
         return np.asarray(self.X.toarray() if self.sparse else self.X)
 
-    @property
-    def row_size(self) -> float:
-        """The mean number of values that a row stores."""
-        return float(self.X.nnz / self.count if self.sparse else self.width)
-
-    @property
-    def lead(self) -> int:
-        """How many rows ahead the kernels should fetch."""
-        return BLOCK * (8 if self.row_size <= 128 else 2)
-
-    @property
-    def total_weight(self) -> float:
-        weights = self.targets.weights
-        return float(weights.sum() if len(weights) else self.count)
-
     def form(self, outputs: int, use: Use) -> Form:
         tile = 1 if outputs == 1 else TILE
         if self.sparse:
             return sparse_form(tile, use is Use.SCALED)
-        short, per_sample = tile == 1 and self.width <= PADDING, use is not Use.BATCH
+        short, per_sample = self.width <= PADDING, use is not Use.BATCH
         return dense_form(
             self.stored, self.real if per_sample else np.float64, tile, per_sample, short
         )

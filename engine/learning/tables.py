@@ -45,12 +45,9 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """Contiguous, aligned and read-only, so that all arrays of a type share one kernel."""
     flags = array.flags
-    view = (
-        np.asarray(array).view()
-        if flags.c_contiguous and flags.aligned
-        else np.array(array, order="C")
-    )
-    view.setflags(write=False)
+    in_place = flags.c_contiguous and flags.aligned
+    view: NDArray[Any] = array.view(np.ndarray) if in_place else np.array(array, order="C")
+    view.setflags(False)
     return view
 
 

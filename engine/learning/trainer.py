@@ -72,11 +72,8 @@ class Trainer:
     ) -> Outcome:
         """Train the entered weights. A small job needs no driver."""
         visits = stretch.epochs * samples.count
-        memory.require(
-            24 * self.outputs * (visits if recording else stretch.epochs),
-            "the history",
-            "ask for fewer epochs, or for no history",
-        )
+        history = 24 * self.outputs * (visits if recording else stretch.epochs)
+        memory.require(history, "the history", "ask for fewer epochs, or for no history")
         at_once = (
             BLOCK
             if visits <= BLOCK

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..compiler import inlined, named
-from ..lanes import Vector, convert, gather, load, prefetch_far, splat, where
-from ..shuffles import join, part, repeat, stretch
+from ..lanes import Vector, convert, lane, load, prefetch_far, splat, where
+from ..shuffles import join, load_some, part, repeat, stretch
 from .arrays import BLOCK, PLACES, Block, Form, Layer, Order, Picks, Targets
 
 SCOUTED = 64
@@ -70,18 +70,21 @@ def tiling(tile: int) -> tuple[Callable[..., Any], ...]:
     """Pieces for vectors that hold a tile of outputs for each sample of a block."""
     pairs = BLOCK * tile
 
+    def side_by_side(values: Any, row: int, first: int) -> Vector:
+        """What the spare outputs of a last tile get does not matter."""
+        at, left = row * values.shape[1] + first, values.shape[1] - first
+        return load_some(values, at, left, tile) if tile > 1 else load(values, at, tile)
+
+    columns = inlined(named(side_by_side, tile))
+
     def targets_of(targets: Targets, block: Block, layer: Layer, output: int) -> Vector:
         goals = load(layer.goals, output, tile)
         if len(targets.labels):
             labels = convert(picked(targets.labels, block.rows), np.int64)
             return where(stretch(labels, pairs) != repeat(goals, pairs), -1.0, splat(1.0, pairs))
-        (a, b, c, d), values, width = block.rows, targets.values, targets.values.shape[1]
-        found = join(
-            gather(values, goals + a * width),
-            gather(values, goals + b * width),
-            gather(values, goals + c * width),
-            gather(values, goals + d * width),
-        )
+        (a, b, c, d), values, first = block.rows, targets.values, lane(goals, 0)
+        one, two = columns(values, a, first), columns(values, b, first)
+        found = join(one, two, columns(values, c, first), columns(values, d, first))
         return convert(found, np.float64)
 
     def split(four: Vector) -> tuple[Vector, ...]:

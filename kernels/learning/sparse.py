@@ -12,6 +12,7 @@ from ..lanes import (
     lane,
     load,
     multiply_add,
+    prefetch,
     prefetch_far,
     splat,
     store,
@@ -101,8 +102,8 @@ def sparse_form(tile: int, scaled: bool) -> Form:
         x, columns = _last_four(rows, whole, end)
         sums = measure_four(x, columns, layer, output, sums)
         for at in range(first, whole, BLOCK):
-            prefetch_far(rows.values, at + lead)
-            prefetch_far(rows.columns, at + lead)
+            prefetch(rows.values, at + lead)
+            prefetch(rows.columns, at + lead)
             x, columns = _whole_four(rows, at)
             sums = measure_four(x, columns, layer, output, sums)
         score, length = stacked(sums[0], tile), total(sums[1])
@@ -123,13 +124,19 @@ def sparse_form(tile: int, scaled: bool) -> Form:
         return join(a, b, c, d), splat(length, OVERLAPS)
 
     @piece
+    def add_one(x: float, column: int, layer: Layer, output: int, step: Vector) -> None:
+        weights = multiply_add(step, x, weights_at(layer, column, output))
+        store(layer.weights, place(layer, column, output), weights)
+
+    @piece
     def add_four(x: Vector, columns: Picks, layer: Layer, output: int, step: Vector) -> Vector:
         """Gives the products with the shift."""
         if scaled:
             x = x * picked(layer.scale, columns)
-        for k in range(BLOCK):
-            weights = multiply_add(step, lane(x, k), weights_at(layer, columns[k], output))
-            store(layer.weights, place(layer, columns[k], output), weights)
+        add_one(lane(x, 0), columns[0], layer, output, step)
+        add_one(lane(x, 1), columns[1], layer, output, step)
+        add_one(lane(x, 2), columns[2], layer, output, step)
+        add_one(lane(x, 3), columns[3], layer, output, step)
         return x * picked(layer.shift, columns) if scaled else x
 
     @piece
