@@ -47,7 +47,7 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     flags = array.flags
     in_place = flags.c_contiguous and flags.aligned
     view: NDArray[Any] = array.view(np.ndarray) if in_place else np.array(array, order="C")
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
