@@ -91,9 +91,9 @@ class Group:
 
     def _prepare(self, samples: Samples) -> None:
         layer = self.layer
-        if samples.sparse and layer.shift.any():
-            layer.state[LEAN] = np.einsum("kj,j->k", layer.weights, layer.shift)
-            layer.numbers[SHIFT_SQUARED] = np.einsum("j,j->", layer.shift, layer.shift)
+        if samples.sparse:
+            layer.numbers[SHIFT_SQUARED] = squared = np.einsum("j,j->", layer.shift, layer.shift)
+            layer.state[LEAN] = np.einsum("kj,j->k", layer.weights, layer.shift) if squared else 0
 
 
 def _calls(epochs: int, count: int, at_once: int) -> Iterator[tuple[Span, Span]]:

@@ -6,11 +6,11 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 import glauber as gl
-from tests.learning_cases import TEACHER, badly_scaled, separable, taught
+from tests.learning_cases import FORMS, TEACHER, assert_weights, badly_scaled, separable, taught
 
 
 def streamed(model, X, y, batch=1, weights=None, **options):
-    for first in range(0, len(X), batch):
+    for first in range(0, len(y), batch):
         some = slice(first, first + batch)
         given = {} if weights is None else {"sample_weight": weights[some]}
         model.partial_fit(X[some], y[some], **given, **options)
@@ -87,3 +87,11 @@ def test_a_fixed_rate_recovers_from_an_outlier_in_pieces_too():
     X[200] *= 30
     whole = gl.DeltaRegressor(0.05, 1, False).fit(X, y)
     np.testing.assert_allclose(streamed(gl.DeltaRegressor(0.05), X, y).coef_, whole.coef_)
+
+
+def test_a_sparse_stream_whose_mean_passes_through_zero():
+    X = np.array([[1.0], [3], [-4], [2], [-2], [5]])
+    dense, sparse = (
+        streamed(gl.DeltaRegressor(), rows, 2 * X[:, 0]) for rows in (X, FORMS["csr"](X))
+    )
+    assert_weights(sparse, dense.coef_, dense.intercept_)
