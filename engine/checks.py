@@ -93,6 +93,12 @@ def numeric_array(name: str, values: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def refuse_masked(name: str, values: Any) -> None:
+    """Comes before scikit-learn's checks, which would drop a mask in silence."""
+    if isinstance(values, np.ma.MaskedArray):
+        numeric_array(name, values)
+
+
 def finite_array(name: str, values: ArrayLike) -> NDArray[np.float64]:
     """A read-only float64 copy."""
     array = np.array(numeric_array(name, values), dtype=np.float64, order="C")

@@ -1,4 +1,4 @@
-"""Allocation: refusing what cannot fit, and aligning what kernels stream through."""
+"""Allocation: refusing what cannot fit, and laying out what kernels stream through."""
 
 import contextlib
 import math
@@ -27,6 +27,15 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous, aligned and read-only, so that all arrays of a type share one kernel."""
+    flags = array.flags
+    in_place = flags.c_contiguous and flags.aligned
+    view: NDArray[Any] = array.view(np.ndarray) if in_place else np.array(array, order="C")
+    view.setflags(write=False)
+    return view
 
 
 def _available() -> int:

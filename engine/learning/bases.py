@@ -14,9 +14,9 @@ from ...kernels.learning.bases import gaussians, harmonics
 from .. import checks, memory
 from ..driver import Driver, Span
 from ..estimator import Estimator
-from .learner import refuse_masked
+from ..memory import frozen
 from .samples import Encoding
-from .tables import Table, frozen
+from .tables import Table
 
 
 class _Basis(TransformerMixin, Estimator):
@@ -55,7 +55,7 @@ class _Basis(TransformerMixin, Estimator):
         )
 
     def _points(self, X: ArrayLike, reset: bool) -> Reals:
-        refuse_masked("X", X)
+        checks.refuse_masked("X", X)
         return np.asarray(validate_data(self, X, reset=reset, dtype=np.float64))
 
     def _prepare(self, inputs: int) -> int:

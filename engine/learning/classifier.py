@@ -1,6 +1,6 @@
 """What the classifiers share: labels, class weights, and streams."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.special
@@ -12,11 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ...kernels.learning.arrays import Reals, Targets
 from .. import checks
+from ..memory import frozen
 from .layers import Weights
 from .learner import Learner, sample_weights
 from .plan import Past
 from .samples import NO_VALUES, Samples
-from .tables import frozen
 
 
 class Classifier(ClassifierMixin, Learner):
@@ -72,18 +72,28 @@ class Classifier(ClassifierMixin, Learner):
     def _start(self, samples: Samples) -> None:
         self._keep(Weights.zeros(len(self._goals), samples.width))
 
-    def _learn_more(self, X: Any, y: Any, classes: Any, sample_weight: Any = None) -> None:
+
+class StreamingClassifier(Classifier):
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """One more pass of the per-sample rule. The first call must name all `classes`."""
         if not self.__sklearn_is_fitted__():
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit")
             with self._all_or_nothing():
                 self._carry_on(self._samples(X, y, sample_weight, True, classes, streaming=True))
-            return
+            return self
         if classes is not None and set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
             raise ValueError(
                 f"classes must stay {self.classes_.tolist()}, and cannot be {classes!r}"
             )
         self._carry_on(self._samples(X, y, sample_weight, reset=False, streaming=True))
+        return self
 
 
 class LinearScores(Classifier):

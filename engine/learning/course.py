@@ -40,7 +40,7 @@ class Course:
         self.settled, self._streaming, self._energy = False, False, 0.0
 
     def begin(self, samples: Samples, driver: Driver | None) -> None:
-        self._samples, self._driver, self._weight = samples, driver, samples.total_weight
+        self._samples, self._driver = samples, driver
         self.history = []
         if self.plan.rate is None:
             self._update_units(self.past.moments)
@@ -140,9 +140,9 @@ class Course:
         samples, past, stretch = self._samples, self.past, self._stretch(epochs, first, last)
         self.trainer.enter(self.weights)
         outcome = self.trainer.run(samples, stretch, self._driver, self.errors is not None)
-        losses = [sum(each) / self._weight for each in outcome.losses.tolist()]
+        losses = [sum(each) / samples.total_weight for each in outcome.losses.tolist()]
         if self.plan.term is SQUARED:
-            blank = 0.5 * outcome.targets_squared / (epochs * self._weight)
+            blank = 0.5 * outcome.targets_squared / (epochs * samples.total_weight)
         else:
             blank = math.log(2) * len(self.plan.goals)
         steps, yardstick = past.steps + epochs * samples.count, max(past.yardstick, blank)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ...kernels.learning.arrays import Reals
-from ...kernels.learning.rules import SQUARED
 from ..errors import ConvergenceError, diverged
-from .objective import Loss, Objective
+from .objective import Objective, squared_scores
 
 _MOST_STEPS = 100_000
 _OVERSHOOT = 1e6
@@ -19,7 +18,7 @@ def gradient_descent(
     history: list[float],
 ) -> Reals:
     """Fixed steps from zero: by default of the safe size, until the gradient is small."""
-    point, rate = objective.origin.copy(), rate or _safe_rate(objective)
+    point, rate = objective.origin, rate or _safe_rate(objective)
     losses, gradient = objective(point)
     first = losses.sum()
     for _ in range(steps or _MOST_STEPS):
@@ -44,8 +43,8 @@ def gradient_descent(
 
 def _safe_rate(objective: Objective) -> float:
     """1 / L, for the gradient's Lipschitz constant L, which power iteration finds."""
-    loss, silent = objective.loss, objective.loss.samples.aiming_at_zero()
-    squares = objective.of(Loss(silent, SQUARED, np.zeros(1, np.int64), loss.driver))
+    loss = objective.loss
+    squares = objective.of(squared_scores(loss.samples, 1, loss.driver))
     vector = np.random.default_rng(0).normal(size=squares.origin.shape)
     vector[:, -1] *= objective.has_bias
     for _ in range(30):

@@ -12,7 +12,7 @@ from .. import checks, memory
 from .covariance import mean_products
 from .layers import Weights
 from .learner import require_weight
-from .objective import Loss
+from .objective import Loss, squared_scores
 from .regressor import Regressor
 from .samples import too_large
 
@@ -86,7 +86,7 @@ class HebbRegressor(Regressor):
             self._squares = squares if self._squares is None else self._squares + squares
         else:
             zeros = np.zeros(len(directions))
-            silent = Loss(samples.aiming_at_zero(), SQUARED, zeros.astype(np.int64), loss.driver)
+            silent = squared_scores(samples, len(directions), loss.driver)
             self._power = 2 * samples.total_weight * silent(Weights(directions, zeros))[0]
         power = self._power
         if self._squares is not None:

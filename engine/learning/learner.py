@@ -15,13 +15,14 @@ from ...kernels.learning.arrays import Reals
 from .. import checks
 from ..driver import Driver
 from ..estimator import Estimator
+from ..memory import frozen
 from .course import Course
 from .group import IN_ORDER
 from .layers import Weights, scores_of
 from .moments import Moments
 from .plan import Past, Plan
 from .samples import NO_WEIGHTS, Encoding, Samples
-from .tables import Table, as_table, frozen
+from .tables import Table, as_table
 from .trainer import Trainer
 
 _RULES: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -45,7 +46,7 @@ class Learner(Estimator):
             self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
             self.__dict__.pop("feature_names_in_", None)
         if not self._is_plain(X):
-            refuse_masked("X", X)
+            checks.refuse_masked("X", X)
             X = validate_data(self, X, reset=reset, **_RULES)
         return as_table(X)
 
@@ -56,7 +57,7 @@ class Learner(Estimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         if type(y) is not np.ndarray:
-            refuse_masked("y", y)
+            checks.refuse_masked("y", y)
             y = (
                 np.asarray(y)
                 if type(y) is list
@@ -167,11 +168,6 @@ def checked_weights(coef: ArrayLike, intercept: ArrayLike, width: int) -> Weight
             f"weights of shape {coef.shape} do not suit {len(intercept)} outputs of {width} inputs"
         )
     return weights
-
-
-def refuse_masked(name: str, values: Any) -> None:
-    if isinstance(values, np.ma.MaskedArray):
-        checks.numeric_array(name, values)
 
 
 def sample_weights(given: ArrayLike | None, count: int) -> Reals:

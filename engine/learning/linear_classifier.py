@@ -14,7 +14,7 @@ from ...kernels.learning.rules import LOGISTIC, SOFTMAX, SQUARED
 from .. import checks
 from ..driver import Driver
 from . import searches
-from .classifier import LinearScores, softmax
+from .classifier import LinearScores, StreamingClassifier, softmax
 from .course import Course
 from .descent import gradient_descent
 from .layers import scores_of
@@ -33,7 +33,7 @@ _CALIBRATED_ON = 4096
 
 
 @dataclass(repr=False, eq=False)
-class LinearClassifier(LinearScores):
+class LinearClassifier(LinearScores, StreamingClassifier):
     """A plane between the classes. The defaults are logistic regression on standardised inputs.
 
     `solver` is "lbfgs", "gradient" or "sgd", which minimise the `loss` ("logistic" or "squared");
@@ -122,17 +122,9 @@ class LinearClassifier(LinearScores):
         self._past = Past(moments, steps=10 * samples.count)
         self.n_iter_, self.loss_curve_ = len(history), history
 
-    @available_if(lambda self: self.solver in ("auto", "sgd"))  # type: ignore[untyped-decorator]
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """One pass of stochastic gradient descent. The first call must name all `classes`."""
-        self._learn_more(X, y, classes, sample_weight)
-        return self
+    partial_fit = available_if(lambda self: self.solver in ("auto", "sgd"))(
+        StreamingClassifier.partial_fit
+    )
 
     def predict_proba(self, X: ArrayLike) -> Reals:
         """Each class's probability, in the order of `classes_`."""

@@ -16,7 +16,7 @@ from ...kernels.learning.arrays import Reals
 from ...kernels.learning.network import ACTIVATIONS
 from ...kernels.learning.rules import SOFTMAX
 from .. import checks, memory
-from .classifier import Classifier, softmax
+from .classifier import StreamingClassifier, softmax
 from .course import Course
 from .layers import Weights, scores_of
 from .learner import checked_weights, warn
@@ -37,7 +37,7 @@ _VALUES_AT_ONCE = 2**17
 
 
 @dataclass(repr=False, eq=False)
-class MLPClassifier(Classifier):
+class MLPClassifier(StreamingClassifier):
     """Hidden layers under a softmax, trained sample by sample by the generalised delta rule.
 
     By default the inputs are standardised and the rate falls, in ever longer runs until one lowers
@@ -122,17 +122,6 @@ class MLPClassifier(Classifier):
                 self._take_back(course)
             else:
                 course.settled = True
-
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """One more pass. The first call must name all `classes`."""
-        self._learn_more(X, y, classes, sample_weight)
-        return self
 
     def predict_proba(self, X: ArrayLike) -> Reals:
         """Each class's probability, in the order of `classes_`."""

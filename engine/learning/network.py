@@ -97,4 +97,5 @@ class NetworkCourse(Course):
 
     def _blew_up(self, outcome: Outcome) -> bool:
         """Units that a burst has killed stay dead, so any epoch counts."""
-        return bool(outcome.losses.max() > BLOWN_UP * self.past.yardstick * self._weight)
+        blank = self.past.yardstick * self._samples.total_weight
+        return bool(outcome.losses.max() > BLOWN_UP * blank)

@@ -6,14 +6,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.learning.arrays import BIAS, BLOCK, Reals
+from ...kernels.learning.arrays import BIAS, BLOCK, Reals, Targets
 from ...kernels.learning.batch import evaluator
-from ...kernels.learning.rules import SOFTMAX, Term
+from ...kernels.learning.rules import SOFTMAX, SQUARED, Term
 from ..driver import Driver
+from ..memory import frozen
 from .layers import Weights, batch_layer, own_lines, put
 from .moments import Moments, Units
 from .pieces import Pieces
-from .samples import Samples, Use, too_large
+from .samples import NO_LABELS, Samples, Use, too_large
 
 
 class Loss:
@@ -23,7 +24,7 @@ class Loss:
         self, samples: Samples, term: Term, goals: NDArray[np.int64], driver: Driver
     ) -> None:
         self.samples, self.term, self.outputs, self.driver = samples, term, len(goals), driver
-        self._pieces, self._total = Pieces(samples, len(goals), driver), samples.total_weight
+        self._pieces = Pieces(samples, len(goals), driver)
         self._evaluate = evaluator(samples.form(len(goals), Use.BATCH), term)
         self._layer = batch_layer(samples, goals)
         self._sums = [batch_layer(samples, goals) for _ in range(self._pieces.count)]
@@ -43,7 +44,7 @@ class Loss:
         for sums, notes in zip(self._sums, self._notes, strict=True):
             sums.weights[:] = sums.state[:] = notes[0] = 0
         self._pieces.visit(work)
-        (outputs, inputs), share = weights.coef.shape, 1 / self._total
+        (outputs, inputs), share = weights.coef.shape, 1 / self.samples.total_weight
         losses = np.zeros(outputs)
         coef, intercept = (np.zeros((outputs, inputs)), np.zeros(outputs))
         with np.errstate(all="ignore"):
@@ -52,6 +53,12 @@ class Loss:
                 coef += sums.weights[:outputs, :inputs]
                 intercept += sums.state[BIAS, :outputs]
             return losses * share, Weights(coef * share, intercept * share)
+
+
+def squared_scores(samples: Samples, outputs: int, driver: Driver) -> Loss:
+    """The squared loss of targets that are all zero, which measures the scores themselves."""
+    zeros = Targets(frozen(np.zeros((samples.count, 1))), NO_LABELS, samples.targets.weights)
+    return Loss(samples.with_targets(zeros), SQUARED, np.zeros(outputs, np.int64), driver)
 
 
 class Objective:

@@ -10,18 +10,17 @@ from numpy.typing import ArrayLike
 from ...kernels.learning.rules import PERCEPTRON
 from .. import checks
 from ..driver import Driver
-from .classifier import LinearScores
+from .classifier import LinearScores, StreamingClassifier
 from .course import Course
 from .layers import Weights
 from .learner import warn
 from .margins import Separator, least_margins, not_separated
-from .moments import moments_of
 from .plan import Plan
 from .samples import Samples
 
 
 @dataclass(repr=False, eq=False)
-class Perceptron(LinearScores):
+class Perceptron(LinearScores, StreamingClassifier):
     """`coef += eta0 * y * x` for each sample whose `y * score` is at most `margin`.
 
     It stops when an epoch needs no update, and otherwise warns and sets `converged_` to False. By
@@ -72,17 +71,6 @@ class Perceptron(LinearScores):
             warn(not_separated("the perceptron", self.classes_, failed, cause))
         return self
 
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """One more pass. The first call must name all `classes`."""
-        self._learn_more(X, y, classes, sample_weight)
-        return self
-
     def _plan(self) -> Plan:
         if self.penalty not in (None, "l2"):
             raise ValueError(f"penalty must be None or 'l2', not {self.penalty!r}")
@@ -122,9 +110,8 @@ def _until_clean(course: Course, budget: int, tol: float | None) -> list[int]:
 
 def _separate(outputs: list[int], samples: Samples, course: Course, driver: Driver) -> None:
     plan, (coef, intercept) = course.plan, course.weights
-    separator = Separator(
-        samples, course.past.moments or moments_of(samples, driver), plan.intercept, driver
-    )
+    assert course.past.moments is not None
+    separator = Separator(samples, course.past.moments, plan.intercept, driver)
     for k in outputs:
         found, factor = separator(plan.goals[k]), max(1.0, 2 * plan.margin)
         coef[k], intercept[k] = factor * found.coef[0], factor * found.intercept[0]

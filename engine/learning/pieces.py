@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from ..driver import CALL_SECONDS, Driver, Job
+from ..driver import Driver, Job
 from .samples import Samples
 
 _PIECE_SECONDS = 2e-4
@@ -15,7 +15,7 @@ class Pieces:
         self._samples, self._driver = samples, driver
         self._seconds = samples.count * samples.seconds(outputs)
         driver.begin("summing", None, "passes")
-        self._height = samples.at_once(outputs, CALL_SECONDS)
+        self._height = samples.at_once(outputs)
         # A sum is as wide as the rows, and must stay small beside them.
         affordable = samples.count * samples.row_size / (16 * outputs * samples.width)
         wanted = min((self._seconds / _PIECE_SECONDS) ** 0.5 + 1, affordable, 64)

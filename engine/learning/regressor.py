@@ -8,12 +8,12 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from ...kernels.learning.arrays import Reals, Targets
 from .. import checks
+from ..memory import frozen
 from .bases import encoding_of, fitted_basis
 from .layers import Weights
 from .learner import Learner, sample_weights
 from .plan import Past
 from .samples import NO_LABELS, Samples
-from .tables import frozen
 
 
 class Regressor(RegressorMixin, MultiOutputMixin, Learner):

@@ -11,7 +11,9 @@ from ...kernels.learning.arrays import BLOCK, PADDING, TILE, Dense, Form, Order,
 from ...kernels.learning.dense import dense_form
 from ...kernels.learning.sparse import sparse_form
 from .. import checks
-from .tables import Table, as_table, frozen, refuse_non_finite, rows_of, view_of_rows
+from ..driver import CALL_SECONDS
+from ..memory import frozen
+from .tables import Table, as_table, refuse_non_finite, rows_of, view_of_rows
 
 NO_VALUES = checks.read_only(np.empty((0, 0)))
 NO_LABELS = checks.read_only(np.empty(0, np.uint8))
@@ -52,11 +54,6 @@ class Samples:
     def with_targets(self, targets: Targets) -> "Samples":
         return Samples(self.X, targets, self.encoding)
 
-    def aiming_at_zero(self) -> "Samples":
-        """With one column of zeros as targets, so that the squared loss measures the scores."""
-        zeros = frozen(np.zeros((self.count, 1)))
-        return self.with_targets(Targets(zeros, NO_LABELS, self.targets.weights))
-
     @property
     def rows(self) -> Dense | Sparse:
         X = self.X
@@ -80,9 +77,9 @@ class Samples:
         encoding = 2e-9 * self.width if self.encoding else 0
         return tiles * (2e-8 + self.row_size * (2e-9 if self.sparse else 2.5e-10)) + encoding
 
-    def at_once(self, outputs: int, seconds: float) -> int:
-        """How many rows a call of about this length should take, in whole blocks."""
-        rows = seconds / self.seconds(outputs)
+    def at_once(self, outputs: int) -> int:
+        """How many rows one call should take, in whole blocks."""
+        rows = CALL_SECONDS / self.seconds(outputs)
         if self.encoding:
             rows = min(rows, _CACHED_VALUES / self.width)
         return BLOCK * max(1, int(rows / BLOCK))

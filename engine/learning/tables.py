@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.learning.arrays import Order
 from ...kernels.learning.order import MOST_SAMPLES
 from .. import checks
+from ..memory import frozen
 
 Table: TypeAlias = Any
 
@@ -40,15 +41,6 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
         checks.numeric_array("X", array)
         array = array.view(np.uint8) if array.dtype == bool else array.astype(np.float64, order="C")
     return frozen(array)
-
-
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous, aligned and read-only, so that all arrays of a type share one kernel."""
-    flags = array.flags
-    in_place = flags.c_contiguous and flags.aligned
-    view: NDArray[Any] = array.view(np.ndarray) if in_place else np.array(array, order="C")
-    view.setflags(write=False)
-    return view
 
 
 def rows_of(table: Table, which: slice | Order) -> Table:

@@ -12,7 +12,7 @@ from ...kernels.learning.online import learner
 from ...kernels.learning.rules import Term
 from ...kernels.learning.weights import enter, leave
 from .. import memory
-from ..driver import CALL_SECONDS, Driver
+from ..driver import Driver
 from .group import Group, Stretch
 from .layers import Weights, new_layer
 from .moments import Moments, Units
@@ -106,7 +106,7 @@ class Trainer:
 
     def _at_once(self, samples: Samples, stretch: Stretch) -> float:
         """The samples of one call. Results depend on it, so it must not depend on the threads."""
-        most = float(min(_MOST_POSITIONS, samples.at_once(self.outputs, CALL_SECONDS)))
+        most = float(min(_MOST_POSITIONS, samples.at_once(self.outputs)))
         if decay := stretch.rate * stretch.rule.l2:  # the fade must stay well within float32
             most = min(most, 20 / -math.log1p(-decay))
         if stretch.raw_l2:  # a penalty between calls is fair only while each shrinks little

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.neighbors.exact import Points
 from .. import checks
 from ..driver import Driver, Span
+from ..memory import frozen
 from .metrics import Metric
 
 ARRAY_RULES: dict[str, Any] = {"ensure_all_finite": False}
@@ -28,11 +29,9 @@ class Extent(NamedTuple):
 
 
 def refuse_sparse_or_masked(name: str, values: Any) -> None:
-    """Comes before `check_array`, which would drop a mask in silence."""
     if scipy.sparse.issparse(values):
         raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray()")
-    if isinstance(values, np.ma.MaskedArray):
-        checks.numeric_array(name, values)
+    checks.refuse_masked(name, values)
 
 
 def as_points(name: str, array: NDArray[Any]) -> Points:
@@ -43,7 +42,7 @@ def as_points(name: str, array: NDArray[Any]) -> Points:
     dtype = array.dtype
     if dtype.itemsize > 1:
         dtype = np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
-    return checks.read_only(np.require(array, dtype, ["C", "A"]).view())
+    return frozen(array.astype(dtype, order="C", copy=False))
 
 
 def sample_of(points: Points) -> Points:
