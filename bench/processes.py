@@ -21,6 +21,8 @@ def process_for(contender, monkeypatch):
         monkeypatch.setenv("NUMBA_CPU_FEATURES", "+avx2,+fma,+bmi,+bmi2,+popcnt")
     if "FAISS" in contender and host_has("avx512bw"):
         monkeypatch.setenv("OPENBLAS_CORETYPE", "SkylakeX")  # its BLAS misjudges recent CPUs
+    if "one BLAS thread" in contender:
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     return multiprocessing.get_context("spawn").Pool(1)
 
 

@@ -115,7 +115,7 @@ def prepare(name, contender):
     elif contender in ("NumPy", "padasip"):
         call, repeats = _in_python(case, contender, X, y), EPOCHS * case.count / SLOW_ROWS
     else:
-        make = (scikit_learn if contender == "scikit-learn" else glauber)(case)
+        make = (scikit_learn if "scikit-learn" in contender else glauber)(case)
         call, repeats = _fitting(make, case, X, y), None
     if contender in ("Glauber", "AVX2"):
         call()  # compiles

@@ -4,7 +4,7 @@ from ..tables import against, figure, table
 from .cases import CASES, EPOCHS
 
 PACKAGES = ("numba", "numpy", "scipy", "scikit-learn", "padasip")
-PEERS = {"scikit-learn", "padasip"}
+PEERS = {"scikit-learn", "scikit-learn (one BLAS thread)", "padasip"}
 
 
 def unit_of(case):

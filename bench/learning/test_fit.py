@@ -13,6 +13,8 @@ from .contenders import prepare
 
 def entrants(case):
     yield from ("Glauber", "scikit-learn")
+    if case.job in ("lbfgs", "network"):  # NumPy's and SciPy's BLAS threads can fight for the cores
+        yield "scikit-learn (one BLAS thread)"
     if host_has("avx512bw"):
         yield "AVX2"
     if case.job in ("delta", "logistic", "perceptron") and case.width <= 3072:
