@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...kernels.learning.arrays import Reals
 from .. import checks
-from ..driver import Driver
+from ..driver import Driver, Job
 from .classifier import LinearScores
 from .layers import Weights
 from .learner import warn
@@ -41,22 +41,30 @@ class Adatron(LinearScores):
             tol, seed = checks.positive("tol", self.tol), self._seed()
             intercept = checks.flag("fit_intercept", self.fit_intercept)
             samples = self._samples(X, y)
-            moments, weights, reached = moments_of(samples, driver), self._weights(), True
-            separator, self.n_iter_ = Separator(samples, moments, intercept, driver), 0
-            for k, goal in enumerate(self._goals):
-                plane = separator(goal)
-                if (width := _width(samples, [goal], plane, driver)[0]) > 0:
-                    found, epochs, done = adatron(
-                        samples, goal, moments, intercept, tol, seed, driver
-                    )
-                    if not done and (
-                        exact := widest_exactly(samples, goal, plane, intercept, tol, driver)
-                    ):
-                        found, done = exact, True
-                    if done or _width(samples, [goal], found, driver)[0] > width:
-                        plane = found
-                    self.n_iter_, reached = max(self.n_iter_, epochs), reached and done
-                weights.coef[k], weights.intercept[k] = plane.coef[0], plane.intercept[0]
+            moments, reached = moments_of(samples, driver), True
+            separator, goals = Separator(samples, moments, intercept, driver), self._goals
+            planes = [separator(goal) for goal in goals]
+            widths = [
+                _width(samples, [goal], plane, driver)[0]
+                for goal, plane in zip(goals, planes, strict=True)
+            ]
+            separable, results = [k for k, width in enumerate(widths) if width > 0], {}
+
+            def widen(k: int) -> Job:
+                results[k] = yield from adatron(samples, goals[k], moments, intercept, tol, seed)
+
+            driver.begin("learning", None, "samples")
+            driver.finish(map(widen, separable), min(driver.threads, len(separable)))
+            self.n_iter_ = 0
+            for k, (found, epochs, done) in results.items():
+                if not done and (
+                    exact := widest_exactly(samples, goals[k], planes[k], intercept, tol, driver)
+                ):
+                    found, done = exact, True
+                if done or _width(samples, [goals[k]], found, driver)[0] > widths[k]:
+                    planes[k] = found
+                self.n_iter_, reached = max(self.n_iter_, epochs), reached and done
+            weights = Weights(*map(np.concatenate, zip(*planes, strict=True)))
             self._keep(weights)
             self.margin_ = _width(samples, self._goals, weights, driver)
             failed = np.flatnonzero(self.margin_ <= 0).tolist()

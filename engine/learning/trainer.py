@@ -12,7 +12,7 @@ from ...kernels.learning.online import learner
 from ...kernels.learning.rules import Term
 from ...kernels.learning.weights import enter, leave
 from .. import memory
-from ..driver import Driver
+from ..driver import Driver, Job
 from .group import Group, Stretch
 from .layers import Weights, new_layer
 from .moments import Moments, Units
@@ -67,6 +67,12 @@ class Trainer:
             result = moments.fill(units, group.layer.scale, group.layer.shift, samples)
         return result
 
+    def jobs(self, samples: Samples, stretch: Stretch, recording: bool = False) -> list[Job]:
+        """One for each group, which trains its entered weights."""
+        few = stretch.epochs * samples.count <= BLOCK
+        blocks = 1 if few else max(1, int(self._at_once(samples, stretch) / BLOCK))
+        return [group.train(samples, stretch, BLOCK * blocks, recording) for group in self.groups]
+
     def run(
         self, samples: Samples, stretch: Stretch, driver: Driver | None, recording: bool = False
     ) -> Outcome:
@@ -74,12 +80,7 @@ class Trainer:
         visits = stretch.epochs * samples.count
         history = 24 * self.outputs * (visits if recording else stretch.epochs)
         memory.require(history, "the history", "ask for fewer epochs, or for no history")
-        at_once = (
-            BLOCK
-            if visits <= BLOCK
-            else BLOCK * max(1, int(self._at_once(samples, stretch) / BLOCK))
-        )
-        jobs = [group.train(samples, stretch, at_once, recording) for group in self.groups]
+        jobs = self.jobs(samples, stretch, recording)
         if driver is None:
             for _ in itertools.chain(*jobs):
                 pass

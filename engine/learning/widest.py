@@ -1,5 +1,6 @@
 """The separating plane of widest margin."""
 
+from collections.abc import Generator
 from functools import partial
 
 import numpy as np
@@ -28,34 +29,34 @@ def adatron(
     intercept: bool,
     tol: float,
     seed: int,
-    driver: Driver,
-) -> tuple[Weights, int, bool]:
+) -> Generator[float, None, tuple[Weights, int, bool]]:
     """Each sample in turn changes its share of the weights so as to have a margin of 1.
 
-    Gives the weights, the epochs taken, and whether no sample is further off than `tol`.
+    A job, which gives the weights, the epochs taken, and whether all samples are within `tol`.
     """
     samples = Samples(samples.X, samples.targets)
     samples.real = np.float64  # float32 could not resolve the tolerance
     trainer = Trainer(samples, SHORTFALL, np.array([goal]), Use.SCALED, 1)
     trainer.standardise(moments, Units(intercept, True, 0.0), samples)
-    (group,), weights = trainer.groups, Weights.zeros(1, samples.width)
+    (group,) = trainer.groups
     group.ledger, anchor = np.zeros((samples.count, 1)), 0.0
     seconds = _SECONDS_BEFORE_SOLVING if samples.width <= _WIDEST_SOLVED else _SECONDS_ALONE
     budget = max(200, int(seconds / (samples.count * samples.seconds(1))))
-    trainer.enter(weights)
+    trainer.enter(Weights.zeros(1, samples.width))
     epochs, reached = 0, False
     while epochs < budget and not reached:
         count = min(budget - epochs, 1 + 2048 // samples.count)
         # Damping turns this rate into 1 / |x|^2, and spares a row of zeros.
         rule = Rule(slope=0.0, damping=1.0, intercept=float(intercept), margin=0.0, l2=0.0)
-        outcome = trainer.run(samples, Stretch(rule, 1e6, count, epochs, seed), driver)
+        yield from trainer.jobs(samples, Stretch(rule, 1e6, count, epochs, seed))[0]
+        weights = trainer.leave(samples)[0]
         # The bias is `anchor + sum(sign * share)`, and at the widest margin that sum is 0. Moving
         # the anchor to the bias is the method of multipliers for this condition.
         bias = group.layer.state[BIAS]
         excess, anchor = bias[0] - anchor, bias[0]
         bias += excess
-        epochs, reached = epochs + count, 2 * outcome.losses[-1, 0] + excess**2 <= tol**2
-    return outcome.weights, epochs, reached
+        epochs, reached = epochs + count, 2 * group.losses[-1, 0] + excess**2 <= tol**2
+    return weights, epochs, reached
 
 
 def widest_exactly(

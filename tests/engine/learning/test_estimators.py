@@ -266,3 +266,11 @@ def test_a_few_very_wide_rows_are_scored_by_their_own_weights():
     model = gl.DeltaRegressor(0.1, 2).fit(X, np.arange(120).reshape(60, 2))
     for rows in X[:3], scipy.sparse.csr_array((2, 20_000)):
         np.testing.assert_allclose(model.predict(rows), rows @ model.coef_.T + model.intercept_)
+
+
+def test_the_adatron_shares_its_classes_among_threads_with_the_same_result():
+    X = small_integers(40, 60)
+    one, many = (gl.Adatron(n_jobs=n).fit(X, classes_of(X, 5)) for n in (1, 3))
+    assert one.converged_
+    assert np.array_equal(one.coef_, many.coef_)
+    assert many.score(X, classes_of(X, 5)) == 1
