@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
+from . import checks
 from .driver import Driver, threads_of_jobs
 
 PICKLE_FORMAT = 1
@@ -17,6 +19,13 @@ class Estimator(BaseEstimator):
 
     def _driver(self) -> Driver:
         return Driver(threads_of_jobs(self.n_jobs), self.progress)
+
+    def _own_seed(self) -> int:
+        """63 bits from `random_state`, in any of the forms that scikit-learn or NumPy use."""
+        state = self.random_state
+        if not isinstance(state, int | np.integer | np.random.Generator):
+            state = int(check_random_state(state).randint(2**53, dtype=np.int64))
+        return int(np.random.SeedSequence(checks.seed(state)).generate_state(1, np.uint64)[0] >> 1)
 
     @contextlib.contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

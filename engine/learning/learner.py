@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...kernels.learning.arrays import Reals
@@ -84,11 +84,7 @@ class Learner(Estimator):
             return scores_of(samples, self._weights(), driver)
 
     def _seed(self, shuffle: object = True) -> int:
-        state = self.random_state
-        if not isinstance(state, int | np.integer | np.random.Generator):
-            state = int(check_random_state(state).randint(2**53, dtype=np.int64))
-        seed = int(np.random.SeedSequence(checks.seed(state)).generate_state(1, np.uint64)[0] >> 1)
-        return seed if checks.flag("shuffle", shuffle) else IN_ORDER
+        return self._own_seed() if checks.flag("shuffle", shuffle) else IN_ORDER
 
     def _plan(self) -> Plan:
         raise NotImplementedError

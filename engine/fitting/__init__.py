@@ -1,0 +1,1 @@
+"""Fitting Boltzmann machines to data."""

@@ -1,0 +1,1 @@
+"""The loops that fit Boltzmann machines. Their draws are decided by `glauber.kernels.gibbs`."""
