@@ -48,6 +48,9 @@ class Driver:
         """Start a new phase on the progress bar."""
         self._bar.begin(label, total, unit)
 
+    def advance(self, progress: float) -> None:
+        self._bar.advance(progress)
+
     def map(
         self, work: Callable[[Span], object], items: int, seconds: float, progress: float = 0
     ) -> None:

@@ -11,8 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import inlined, kernel
-from .elementary import exp_minus
-from .lanes import LANES, Vector, lane, load, minimum, multiply_add, splat, store, total
+from .elementary import exp_minus, log
+from .lanes import (
+    LANES,
+    Vector,
+    absolute,
+    lane,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
+
+LAYER_LANES = 16
+
+_FACTORS_AT_ONCE = 1000 * LAYER_LANES  # each lane multiplies factors of at most 2
 
 
 class Tables(NamedTuple):
@@ -61,3 +77,24 @@ def sum_weights(energies: Tables, lowest: float, beta: float, weights: Tables) -
             weights.high_middle[high, middle] += total(row)
         excess += total(weighted)
     return excess
+
+
+@kernel
+def sum_out_layer(
+    high: NDArray[np.float64], low: NDArray[np.float64], log_weights: NDArray[np.float64]
+) -> None:
+    """Add to `log_weights[h, k]` the log Z of independent units with logits `high[h] + low[k]`.
+
+    Rows are a multiple of `LAYER_LANES` long.
+    """
+    units = high.shape[1]
+    for h in range(len(high)):
+        for k in range(len(low)):
+            for first in range(0, units, _FACTORS_AT_ONCE):
+                # softplus(x) = max(x, 0) + log(1 + exp(-|x|)), with one log for many units.
+                linear, product = splat(0.0, LAYER_LANES), splat(1.0, LAYER_LANES)
+                for unit in range(first, min(first + _FACTORS_AT_ONCE, units), LAYER_LANES):
+                    logits = load(high[h], unit, LAYER_LANES) + load(low[k], unit, LAYER_LANES)
+                    linear += maximum(logits, 0.0)
+                    product = multiply_add(product, exp_minus(absolute(logits)), product)
+                log_weights[h, k] += total(linear + log(product))

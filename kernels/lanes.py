@@ -130,6 +130,8 @@ def view(code: Emitter, vector: Any, dtype: Any) -> Any:
 def convert(code: Emitter, vector: Any, dtype: Any) -> Any:
     """Each lane as another type. A narrower integer keeps the low bits, and a real must fit."""
     source, result = code.types[0], code.result
+    if source == result:
+        return vector
     if source.is_float and result.is_float:
         cast = "fpext" if result.bits > source.bits else "fptrunc"
     elif source.is_float:

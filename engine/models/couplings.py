@@ -97,11 +97,15 @@ class Couplings:
         return scipy.sparse.csr_array(self._sparse)
 
     @cached_property
-    def _sparse(self) -> Sparse:
-        return _frozen(scipy.sparse.csr_array(self.matrix))
-
-    @cached_property
     def rows(self) -> Rows:
+        if (
+            self.dense is not None
+        ):  # SciPy's conversion would take longer than a small model's sweep
+            is_edge = self.dense != 0
+            units = np.broadcast_to(np.arange(self.n_units, dtype=np.uint32), is_edge.shape)
+            starts = np.append(0, self.degrees.cumsum()).astype(np.uint64)
+            arrays: Any = starts, units[is_edge], self.dense[is_edge]
+            return Rows(*map(checks.read_only, arrays))
         sparse = self._sparse
         starts, columns = sparse.indptr.astype(np.uint64), sparse.indices.view(np.uint32)
         if sparse.indices.itemsize > columns.itemsize:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ BATCH_BYTES = 2**23
 """Draws are measured in batches of about this size, so memory does not grow with their number."""
 
 _NO_PAGES = np.zeros((0, 0, 0), np.uint32)
+_NO_LOGITS = np.zeros((0, 0), np.int32)
 _NEVER = 2**62
 
 
@@ -38,11 +39,8 @@ class Ensemble:
         random: np.random.Generator,
         driver: Driver,
     ) -> None:
-        self.target, self.chains, self._driver = target, len(states), driver
+        self.chains, self._driver = len(states), driver
         self.plan = plan = make_plan(target, self.chains, order)
-        self.meter = EnergyMeter(target.model, target.biases, target.offsets)
-        self._network = make_network(target, plan)
-        self._packed = make_packed(target, plan, self._network, driver)
         self._kernel = {
             Method.ACROSS_CHAINS: across_chains.dense if plan.dense else across_chains.sparse,
             Method.ACROSS_UNITS: across_units.coloured,
@@ -56,23 +54,39 @@ class Ensemble:
         words = aligned_zeros((self._blocks, positions), np.uint32)
         words[:, plan.position_of] = by_unit[:, : states.shape[1]]
         streams = random.bit_generator.random_raw((self._blocks, len(plan.parts) - 1, STREAM_WORDS))
+        self._state = Chains(words, streams, _NO_LOGITS, self.chains, plan.width)
+        self.retarget(target)
+
+    def retarget(self, target: Target) -> None:
+        """Go on from the present states with new weights, biases or beta.
+
+        The graph is not laid out again, so it may lose edges of the first one, but not gain any.
+        """
+        plan, positions, driver = self.plan, len(self.plan.unit_at), self._driver
+        self.target, self._network = target, make_network(target, plan)
+        self._packed = packed = make_packed(target, plan, self._network, driver)
+        vars(self).pop("meter", None)
+
         keeps_logits = plan.method in (Method.RUNNING, Method.RANDOM)
-        shape, dtype = (self.chains * keeps_logits, positions), self._packed.weights.dtype
+        shape, dtype = (self.chains * keeps_logits, positions), packed.weights.dtype
         require(math.prod(shape) * dtype.itemsize, f"{self.chains:,} chains", "run fewer chains")
-        logits = aligned_zeros(shape, dtype)
-        self._state = Chains(words, streams, logits, self.chains, plan.width)
+        self._state = self._state._replace(logits=aligned_zeros(shape, dtype))
         if keeps_logits:
-            logits[:] = self._packed.biases[:, :, 0]
-            prime = partial(running.prime, self._packed, self._state)
+            self._state.logits[:] = packed.biases[:, :, 0]
+            prime = partial(running.prime, packed, self._state)
             driver.run(
-                prime, self.chains, positions, 1e-9 * len(self._packed.weights) / max(positions, 1)
+                prime, self.chains, positions, 1e-9 * len(packed.weights) / max(positions, 1)
             )
 
         # An update that the screen cannot decide costs a pass over its row in float64.
-        unsure = self._packed.margin / 32768 * plan.width
+        unsure = packed.margin / 32768 * plan.width
         self._sweep_seconds = plan.sweep_seconds + unsure * (
             4e-8 * positions + 1e-9 * len(self._network.weights)
         )
+
+    @cached_property
+    def meter(self) -> EnergyMeter:
+        return EnergyMeter(self.target.model, self.target.biases, self.target.offsets)
 
     def advance(self, sweeps: int) -> None:
         self._run(sweeps, _NEVER, _NO_PAGES)

@@ -14,14 +14,14 @@ from ...kernels.enumeration import Tables, lowest_energy, sum_weights
 from ...kernels.lanes import LANES
 from .. import memory
 from ..driver import Driver, Span
-from ..models.machine import BoltzmannMachine, check_inputs, check_model
+from ..models.machine import BoltzmannMachine, check_model
 from .target import Target
 
 MAX_UNITS = 36
 
 _GROUP_BITS = (8, 7, 7)  # the high, middle and low groups of units in a box
 _BOXES_AT_ONCE = 64
-_SECONDS_PER_STATE = 1.5e-9
+SECONDS_PER_STATE = 1.5e-9
 
 Reals = NDArray[np.float64]
 
@@ -128,7 +128,7 @@ class _Boxes:
             def work(span: Span, first: int = first, results: dict[int, _Sums] = results) -> None:
                 results.update({k: self.sums(first + k) for k in range(*span)})
 
-            driver.map(work, count, self.size * _SECONDS_PER_STATE, count * self.size)
+            driver.map(work, count, self.size * SECONDS_PER_STATE, count * self.size)
             yield from (results[k] for k in range(count))
 
 
@@ -185,14 +185,15 @@ def exact(
             f"exact visits all 2**n states, so it takes at most {MAX_UNITS} units, "
             f"and this model has {n:,}: use sample"
         )
-    if (vector := check_inputs(model, inputs)) is not None and vector.ndim != 1:
-        raise ValueError(f"inputs must be one vector, but has shape {vector.shape}")
-    target = Target.checked(model, beta, vector, None, 1)
-    boxes = _Boxes(target)
+    target = Target.for_one_input(model, beta, inputs)
     with Driver(threads, progress) as driver:
         driver.begin("enumerating", 2**n, "states")
-        sums = reduce(boxes.merge, boxes.all_sums(driver))
+        return enumerate_states(target, driver)
 
+
+def enumerate_states(target: Target, driver: Driver) -> Exact:
+    n, boxes = target.model.n_units, _Boxes(target)
+    sums = reduce(boxes.merge, boxes.all_sums(driver))
     lowest, excess = sums.lowest + float(target.offsets[0]), sums.excess / sums.weight
     moments = sums.products / sums.weight
     return Exact(

@@ -1,16 +1,16 @@
 """The distribution that a sampling call draws from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..models.couplings import Couplings
-from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value
+from ..models.machine import OFF_VALUES, BoltzmannMachine, bad_value, check_inputs
 from .inputs import fold_inputs
 
 _LARGEST_LOGIT = 1e306
@@ -21,15 +21,17 @@ class Target:
     """A model at a temperature, with its inputs folded into the biases and some units clamped.
 
     `biases` and `offsets` have one row, or one for each chain where the chains' inputs differ.
+    An infinite bias clamps a unit in one chain, but such a target's energy cannot be measured.
     """
 
     model: BoltzmannMachine
     beta: float
     biases: NDArray[np.float64]
     offsets: NDArray[np.float64]
-    groups: NDArray[np.intp]  # the rows of a group have equal inputs
-    clamped: NDArray[np.intp]
-    clamped_values: NDArray[np.int8]
+    # The rows of a group have equal inputs.
+    groups: NDArray[np.intp] = field(default_factory=lambda: np.zeros(1, np.intp))
+    clamped: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    clamped_values: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))
 
     @classmethod
     def checked(
@@ -63,6 +65,14 @@ class Target:
             raise ValueError(f"beta = {beta:g} times the model's weights overflows")
         return target
 
+    @classmethod
+    def for_one_input(
+        cls, model: BoltzmannMachine, beta: float, inputs: ArrayLike | None
+    ) -> "Target":
+        if (vector := check_inputs(model, inputs)) is not None and vector.ndim != 1:
+            raise ValueError(f"inputs must be one vector, but has shape {vector.shape}")
+        return cls.checked(model, beta, vector, None, 1)
+
     @property
     def graph(self) -> Couplings:
         return self.model._graph
@@ -90,6 +100,13 @@ class Target:
             offsets=self.offsets[chains],
             groups=self.groups[chains],
         )
+
+    def as_binary(self) -> "Target":
+        """The same energies on 0/1 units, for a target with one row of biases and no clamps."""
+        if self.off_value == 0:
+            return self
+        model = BoltzmannMachine(self.graph, self.biases[0], units="spin", offset=self.offsets[0])
+        return Target.checked(model.with_units("binary"), self.beta, None, None, 1)
 
     @cached_property
     def _midpoint(self) -> NDArray[np.float64]:

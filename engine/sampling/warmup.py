@@ -61,15 +61,21 @@ def warm_up(
     planned: int,
     random: np.random.Generator,
     driver: Driver,
+    patience: float = 1.0,
 ) -> Warmup:
-    """Chains that agree, if they can. `planned` is how many sweeps the draws will take."""
+    """Chains that agree, if they can.
+
+    `planned` is how many sweeps the draws will take, and `patience` scales the time allowed.
+    """
     if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
         states = random_states(target.model, chains, random) if initial is None else initial
         return Warmup(Ensemble(target, states, order, random, driver), 0, None)
 
     if chains > MOST_JUDGED and not target.chains_differ:
         some = None if initial is None else initial[np.arange(MOST_JUDGED) * chains // MOST_JUDGED]
-        _, sweeps, dispute = warm_up(target, some, MOST_JUDGED, order, planned, random, driver)
+        _, sweeps, dispute = warm_up(
+            target, some, MOST_JUDGED, order, planned, random, driver, patience
+        )
         sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if dispute else sweeps  # more would not help
         states = scattered_states(target.model, chains, random) if initial is None else initial
         return Warmup(plain_warm_up(target, states, order, sweeps, random, driver), sweeps, dispute)
@@ -77,7 +83,7 @@ def warm_up(
     size = 6 * max(chains, FEWEST_CHAINS) * target.model.n_units  # to compare the chains' units
     memory.require(size, "the automatic warm-up", "set warmup to a number of sweeps")
     ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
-    sweeps, dispute = _run_until_agreed(ensemble, planned, driver)
+    sweeps, dispute = _run_until_agreed(ensemble, planned, patience, driver)
     if ensemble.chains > chains:
         states = ensemble.states()[:chains]
         del ensemble  # frees its packed model before the next is made
@@ -104,10 +110,12 @@ def _with_scouts(
     return target.for_chains(np.concatenate([np.arange(chains), leaders])), states
 
 
-def _run_until_agreed(ensemble: Ensemble, planned: int, driver: Driver) -> tuple[int, str | None]:
+def _run_until_agreed(
+    ensemble: Ensemble, planned: int, patience: float, driver: Driver
+) -> tuple[int, str | None]:
     """Double the warm-up, judging its second half each time."""
     seconds = ensemble.plan.sweep_seconds * math.ceil(64 / ensemble.plan.width)
-    patience = max(np.clip(PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned)
+    longest = max(np.clip(patience * PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned)
     driver.begin("warming up", _FIRST_WINDOW, "sweeps")
     ensemble.advance(_FIRST_WINDOW)
     sweeps, history = _FIRST_WINDOW, []
@@ -120,7 +128,7 @@ def _run_until_agreed(ensemble: Ensemble, planned: int, driver: Driver) -> tuple
         is_mixing = len(history) > 2 and history[-1] < history[-3] / 2 and sweeps < LONGEST_WARMUP
         if history[-1] <= 1:
             return sweeps, None
-        if 2 * sweeps > patience and not is_mixing:
+        if 2 * sweeps > longest and not is_mixing:
             names = " and ".join(name for name, score in scores.items() if score > 1)
             return sweeps, f"still disagree on {names} after {sweeps:,} sweeps"
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that a program pays only for what it calls.
 _HOMES = {
     "Adatron": "learning.adatron",
+    "BoltzmannLearner": "fitting.learner",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
     "DeltaRegressor": "learning.delta",
@@ -15,6 +16,7 @@ _HOMES = {
     "KNeighborsClassifier": "neighbors.estimators",
     "KNeighborsRegressor": "neighbors.estimators",
     "LinearClassifier": "learning.linear_classifier",
+    "LogPartition": "partition.log_partition",
     "MLPClassifier": "learning.mlp",
     "NearestNeighbors": "neighbors.estimators",
     "Perceptron": "learning.perceptron",
@@ -22,7 +24,10 @@ _HOMES = {
     "TuningCurves": "learning.bases",
     "exact": "sampling.exact",
     "hopfield": "models.standard",
+    "kl_divergence": "partition.divergence",
     "lattice": "models.standard",
+    "log_likelihood": "partition.divergence",
+    "log_partition": "partition.log_partition",
     "pairwise_distances": "neighbors.pairwise",
     "read_model": "files.read",
     "sample": "sampling.sample",
@@ -32,6 +37,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
+    from .engine.fitting.learner import BoltzmannLearner as BoltzmannLearner
     from .engine.learning.adatron import Adatron as Adatron
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves
@@ -48,6 +54,10 @@ if TYPE_CHECKING:
     from .engine.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
     from .engine.neighbors.estimators import NearestNeighbors as NearestNeighbors
     from .engine.neighbors.pairwise import pairwise_distances as pairwise_distances
+    from .engine.partition.divergence import kl_divergence as kl_divergence
+    from .engine.partition.divergence import log_likelihood as log_likelihood
+    from .engine.partition.log_partition import LogPartition as LogPartition
+    from .engine.partition.log_partition import log_partition as log_partition
     from .engine.sampling.exact import Exact as Exact
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run

@@ -1,0 +1,1 @@
+"""Partition functions, and the likelihoods and divergences that rest on them."""

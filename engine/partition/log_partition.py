@@ -1,0 +1,69 @@
+"""`log_partition`: log Z, by the best way that the model allows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..driver import Driver
+from ..models.machine import BoltzmannMachine, check_model
+from ..sampling.exact import MAX_UNITS, SECONDS_PER_STATE, enumerate_states
+from ..sampling.target import Target
+from .importance import estimate
+from .layers import Layers
+
+EXACT_SECONDS = 25.0
+"""An exact sum is taken if one core needs no longer, by a fixed estimate."""
+
+
+@dataclass(frozen=True)
+class LogPartition:
+    """The natural logarithm of Z, and its standard error: 0 where it is exact."""
+
+    value: float
+    error: float
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def log_partition(
+    model: BoltzmannMachine,
+    *,
+    beta: float = 1.0,
+    inputs: ArrayLike | None = None,
+    seed: int | np.random.Generator | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> LogPartition:
+    """The log of the sum of exp(-beta E) over all states.
+
+    It is exact for small models, and where few units are left once a layer without inner couplings
+    is summed out. Otherwise it comes from annealed importance sampling. `inputs` is one vector;
+    the other arguments are as in `sample`.
+
+    Raises:
+        ConvergenceError: Annealing cannot give an estimate whose error can be trusted.
+    """
+    target = Target.for_one_input(check_model(model), beta, inputs)
+    random = np.random.default_rng(np.random.SeedSequence(checks.seed(seed), spawn_key=(2,)))
+    with Driver(threads, progress) as driver:
+        return log_partition_of(target, random, driver)
+
+
+def log_partition_of(target: Target, random: np.random.Generator, driver: Driver) -> LogPartition:
+    n = target.model.n_units
+    if target.beta == 0:
+        return LogPartition(n * float(np.log(2)), 0.0)
+    binary = target.as_binary()
+    layers = Layers.find(binary)
+    by_layers = layers.seconds if layers else np.inf
+    by_states = 2**n * SECONDS_PER_STATE if n <= MAX_UNITS else np.inf
+    if by_states <= min(by_layers, EXACT_SECONDS):
+        driver.begin("enumerating", 2**n, "states")
+        return LogPartition(enumerate_states(target, driver).log_z, 0.0)
+    if layers and by_layers <= EXACT_SECONDS:
+        return LogPartition(layers.log_partition(driver), 0.0)
+    values, errors = estimate(binary, None, random, driver)
+    return LogPartition(float(values[0]), float(errors[0]))
