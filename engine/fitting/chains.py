@@ -1,0 +1,118 @@
+"""Moments from persistent Gibbs chains."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.fitting.completions import FREE
+from ..driver import Driver
+from ..sampling.ensemble import Ensemble
+from ..sampling.moments import Moments
+from ..sampling.starts import scattered_states
+from ..sampling.target import Target
+from ..sampling.warmup import warm_up
+from .layout import Layout, target_of
+from .rows import Reals, Rows, moments_of
+
+FEWEST_CHAINS = 256
+
+_THIN = 4  # where chains differ, adding up a draw costs several sweeps
+_JUDGED_ROWS = 32
+_PATIENCE = 1 / 60  # of what `sample` allows: slower chains could not give enough draws
+_FAINT = 1e-3
+
+
+class Chains:
+    """Chains for some rows, which keep their states while the weights change."""
+
+    def __init__(
+        self, rows: Rows, layout: Layout, random: np.random.Generator, driver: Driver
+    ) -> None:
+        self._random, self._driver, self._layout = random, driver, layout
+        self._share = float(rows.weights.sum())
+        copies = np.ceil(rows.weights / self._share * max(FEWEST_CHAINS, len(rows) / 2) - 1e-9)
+        each = np.arange(len(rows)).repeat(np.maximum(copies, 1).astype(np.intp))
+        self._rows = replace(rows[each], weights=(rows.weights / np.bincount(each))[each])
+        self._are_alike = len(rows) == 1
+        self._pins = pins_of(self._rows.states[:1] if self._are_alike else self._rows.states)
+        self._start(np.zeros_like(self._rows.states))
+
+    def _start(self, states: NDArray[np.int8]) -> None:
+        # The graph is laid out once, so it must have every coupling that may be learned.
+        every = self._layout.table(np.full(len(self._layout.rows), _FAINT))
+        self._ensemble = Ensemble(self._target(every), states, "sweep", self._random, self._driver)
+
+    def _target(self, table: Reals) -> Target:
+        target = target_of(table, self._rows.inputs[: 1 if self._are_alike else None])
+        if self._pins is not None:
+            np.add(target.biases, self._pins, out=target.biases)
+        return target
+
+    def moments(self, table: Reals, draws: float) -> Reals:
+        """The weighted sum of the rows' moments, from their share of about so many draws."""
+        ensemble, rows, n = self._ensemble, self._rows, len(table)
+        ensemble.retarget(self._target(table))
+        sweeps = max(1, round(draws * self._share / len(rows)))
+        if self._are_alike:
+            counts = Moments(ensemble.target.model)
+            for _, batch in ensemble.draw(sweeps, 1):
+                counts.add(batch, self._driver)
+            with_others = np.outer(counts.means(), rows[:1].features()[0, n:])
+            return self._share * np.hstack([counts.correlations(), with_others])
+
+        total, turns = np.zeros_like(table), -(-sweeps // _THIN)
+        for _ in range(turns):
+            ensemble.advance(_THIN)
+            total += _moments(replace(rows, states=ensemble.states()), self._driver)
+        return total / turns
+
+    def some(self, count: int) -> Rows:
+        """Present states, from chains picked evenly by weight."""
+        marks = (np.arange(count) + 0.5) / count * self._share
+        picked = np.searchsorted(self._rows.weights.cumsum(), marks)
+        return replace(self._rows[picked], states=self._ensemble.states()[picked])
+
+    def restart(self, table: Reals, examples: NDArray[np.int8]) -> str | None:
+        """Warm up new chains, from scattered states and from examples of the data.
+
+        Returns what they never agreed on, if anything.
+        """
+        target, chains = self._target(table), len(self._rows)
+        states = scattered_states(target.model, chains, self._random)
+        states[1::4] = examples[self._random.integers(len(examples), size=chains)[1::4]] == 1
+        if self._are_alike:
+            judged = replace(
+                target, biases=np.nan_to_num(target.biases, posinf=_SURE, neginf=-_SURE)
+            )
+            starts = states.copy()
+        else:
+            picked = self._random.choice(chains, _JUDGED_ROWS, p=self._rows.weights / self._share)
+            biases = np.nan_to_num(target.biases[picked], posinf=_SURE, neginf=-_SURE)
+            judged = Target(
+                target.model, 1.0, biases, np.zeros(len(picked)), np.arange(len(picked))
+            )
+            starts = states[picked]
+        warmed = warm_up(
+            judged, starts, len(starts), "sweep", 0, self._random, self._driver, _PATIENCE
+        )
+        self._start(warmed.ensemble.states() if self._are_alike else states)
+        if not self._are_alike:
+            self._ensemble.retarget(target)
+            self._ensemble.advance(min(warmed.sweeps, 2**10) if warmed.dispute else warmed.sweeps)
+        return warmed.dispute
+
+
+_SURE = 1e4
+
+
+def pins_of(states: NDArray[np.int8]) -> Reals | None:
+    """What to add to the biases to hold the units that are not free."""
+    return None if (states == FREE).all() else np.array([-np.inf, np.inf, 0.0])[states]
+
+
+def _moments(rows: Rows, driver: Driver) -> Reals:
+    weights, n = rows.weights.astype(np.float32), rows.states.shape[1]
+    return rows.total(
+        lambda which: (0.0, moments_of(rows[which].features(np.float32), weights[which], n)), driver
+    )[1]
