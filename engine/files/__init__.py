@@ -1,1 +1,1 @@
-"""Model files: the saved format, and the text formats of other tools."""
+"""Files: models in the saved format and those of other tools, and tables of data."""
