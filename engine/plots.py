@@ -1,16 +1,24 @@
 """Figures. Only this module imports matplotlib's drawing code."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from .sampling.run import Run
 
+if TYPE_CHECKING:
+    from .fitting.assessment import Assessment
+
 _CHAINS_SHOWN = 4
 _POINTS_SHOWN = 2000
 _BINS = 60
+_MOST_LABELS = 30
+_LONGEST_LABEL = 16
 
 
 def draw_run(run: Run, figure: Figure) -> Figure:
@@ -44,3 +52,77 @@ def _bin_edges(trace: NDArray[np.float64]) -> NDArray[np.float64]:
     step = float(gaps[gaps > 1e-9 * span].min(initial=span))
     width = step * math.ceil(span / step / _BINS)
     return lowest - step / 2 + width * np.arange((span + step / 2) // width + 2, dtype=np.float64)
+
+
+def draw_assessment(assessment: "Assessment", figure: Figure) -> Figure:
+    """The couplings, and data against model for rates, pair correlations and P(k)."""
+    n, model = len(assessment.rates.data), assessment.model
+    hidden = f" and {model.n_units - n:,} hidden" if model.n_units > n else ""
+    figure.set_size_inches(10, 9)
+    figure.set_layout_engine("constrained")
+    figure.suptitle(f"A model of {n:,} units{hidden}, against {assessment.n_samples:,} samples")
+    (couplings, counts), (rates, correlations) = figure.subplots(2, 2)
+    _draw_couplings(assessment, couplings)
+    _draw_counts(assessment, counts)
+    _draw_agreement(rates, "Rates", *assessment.rates)
+    pairs = np.triu_indices(n, 1)
+    _draw_agreement(
+        correlations, "Pair correlations", *(side[pairs] for side in assessment.correlations)
+    )
+    return figure
+
+
+def _draw_couplings(assessment: "Assessment", axes: Axes) -> None:
+    model = assessment.model
+    matrix = model._graph.matrix
+    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    # One pair that is never on together would wash out all the others.
+    sizes = np.abs(matrix[matrix != 0])
+    reach = float(np.quantile(sizes, 0.98, method="higher")) if sizes.size else 1.0
+    image = axes.imshow(matrix, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    extend = "both" if (sizes > reach).any() else "neither"
+    axes.figure.colorbar(image, axes.inset_axes((1.03, 0, 0.04, 1)), extend=extend)
+    axes.set_title(f"Couplings ({'0/1' if model.units == 'binary' else '-1/+1'} units)")
+    if model.n_units <= _MOST_LABELS:
+        labels = [_shortened(str(label)) for label in model.labels or range(model.n_units)]
+        style = {"fontsize": 8, "parse_math": False}
+        axes.set_xticks(range(model.n_units), labels, rotation=90, minor=False, **style)
+        axes.set_yticks(range(model.n_units), labels, minor=False, **style)
+    else:
+        axes.set(xlabel="unit", ylabel="unit")
+    if (visible := len(assessment.rates.data)) < model.n_units:
+        for line in (axes.axhline, axes.axvline):
+            line(visible - 0.5, color="black", linewidth=0.6)
+
+
+def _shortened(label: str) -> str:
+    """Without its middle, since long names tend to differ at either end."""
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL + 1 else f"{label[:half]}…{label[-half:]}"
+
+
+def _draw_counts(assessment: "Assessment", axes: Axes) -> None:
+    data, model = assessment.counts
+    floor = 0.1 / assessment.n_samples
+    axes.plot(assessment.independent_counts, "--", color="0.55", label="independent")
+    axes.plot(model, color="C0", label="model")
+    seen = np.flatnonzero(data)
+    axes.plot(seen, data[seen], "o", color="black", markersize=4, label="data")
+    shown = np.flatnonzero(np.maximum(data, model) > floor)
+    axes.set_yscale("log", nonpositive="mask")
+    axes.set(xlim=(shown[0] - 0.5, shown[-1] + 0.5), ylim=(floor, 1.2))
+    axes.set(title="Population count", xlabel="units on, k", ylabel="P(k)")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend()
+
+
+def _draw_agreement(
+    axes: Axes, title: str, data: NDArray[np.float64], model: NDArray[np.float64]
+) -> None:
+    is_crowded = len(data) > _POINTS_SHOWN
+    size = 2 if is_crowded else 7
+    axes.plot(data, model, ".", markersize=size, markeredgewidth=0, rasterized=is_crowded)
+    ends = [*axes.get_xlim(), *axes.get_ylim()]
+    span = min(ends), max(ends)
+    axes.plot(span, span, color="0.55", linewidth=0.8, zorder=1)
+    axes.set(title=title, xlabel="data", ylabel="model", xlim=span, ylim=span)

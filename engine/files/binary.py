@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
+from ..fitting.learner import MAX_UNITS
 from .read_table import naming, read_table
 from .table import Table
-
-MOST_UNITS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +55,15 @@ def read_binary(
             labels = table.names and list(map(table.name, range(len(table.names))))
         _check_values(table)
         states = table.numbers.T if transpose else table.numbers
-        _check_units(states.shape[1], labels)
+        _check_units(states, labels, "row" if transpose else "column")
     dtype = np.float32 if states.dtype.kind == "f" and np.isnan(states).any() else np.int8
     return BinaryData(np.ascontiguousarray(states, dtype), labels, notices)
 
 
 def _has_units_in_rows(rows: int, columns: int) -> bool:
-    if columns <= rows or rows > MOST_UNITS:
+    if columns <= rows or rows > MAX_UNITS:
         return False
-    if columns > MOST_UNITS:
+    if columns > MAX_UNITS:
         return True
     raise ValueError(
         f"there are more columns ({columns:,}) than rows ({rows:,}): pass --transpose if each row "
@@ -109,12 +108,15 @@ def _way_out(table: Table, wrong: NDArray[np.bool_], row: int, column: int) -> s
     return ""
 
 
-def _check_units(units: int, labels: list[str] | None) -> None:
-    if units > MOST_UNITS:
+def _check_units(states: NDArray[Any], labels: list[str] | None, kind: str) -> None:
+    if (units := states.shape[1]) > MAX_UNITS:
         raise ValueError(
-            f"that makes {units:,} units, and a fit takes at most {MOST_UNITS:,}: each column is "
+            f"that makes {units:,} units, and a fit takes at most {MAX_UNITS:,}: each column is "
             "a unit, or with --transpose each row"
         )
     for label, uses in Counter(labels).items():
         if uses > 1:
             raise ValueError(f"{uses} units are named {label!r}: give each its own name")
+    for unit in np.flatnonzero(np.isnan(states).all(axis=0)):
+        name = repr(labels[unit]) if labels else unit + 1
+        raise ValueError(f"{kind} {name} has only missing values: leave it out")

@@ -6,22 +6,12 @@ import sys
 import pytest
 
 import glauber as gl
-from glauber.bindings.cli import main
 from glauber.engine.sampling import warmup
 
 
-@pytest.fixture
-def glauber(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def ring(tmp_path):
     (tmp_path / "[bold]ring.txt").write_text("0 1 -1\n1 2 -1\n2 0 -1\n0 0 0.5\n")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["glauber", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 def test_the_built_in_lattice_has_its_exact_energy(glauber):

@@ -37,6 +37,7 @@ def test_codings(read, off, on, value):
         ("a,b\n0,1\n0,-1\n", "column 'b' has the value '-1' on line 3, but elsewhere"),
         ("my id,b\n7,1\n8,0\n", "--exclude 'my id'"),
         ("7,9\n0,1\n1,0\n", "pass --header"),
+        ("0,,1\n1,,0\n1,NA,1\n", "column 2 has only missing values"),
         ("a,a\n0,1\n1,0\n", "2 units are named 'a'"),
         ("0,1,1\n1,0,0\n", "pass --transpose"),
     ],
