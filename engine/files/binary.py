@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..fitting.learner import MAX_UNITS
+from ..fitting.layout import MAX_UNITS
 from .read_table import naming, read_table
 from .table import Table
 

@@ -19,8 +19,9 @@ FEWEST_CHAINS = 256
 
 _THIN = 4  # where chains differ, adding up a draw costs several sweeps
 _JUDGED_ROWS = 32
-_PATIENCE = 1 / 60  # of what `sample` allows: slower chains could not give enough draws
+_PATIENCE = 1 / 256  # of what `sample` allows: slower chains could not give enough draws
 _FAINT = 1e-3
+_SURE = 1e4  # a bias that holds a unit, and leaves the energy finite
 
 
 class Chains:
@@ -59,7 +60,7 @@ class Chains:
             for _, batch in ensemble.draw(sweeps, 1):
                 counts.add(batch, self._driver)
             with_others = np.outer(counts.means(), rows[:1].features()[0, n:])
-            return self._share * np.hstack([counts.correlations(), with_others])
+            return self._share * np.hstack([np.asarray(counts.correlations()), with_others])
 
         total, turns = np.zeros_like(table), -(-sweeps // _THIN)
         for _ in range(turns):
@@ -78,32 +79,24 @@ class Chains:
 
         Returns what they never agreed on, if anything.
         """
-        target, chains = self._target(table), len(self._rows)
-        states = scattered_states(target.model, chains, self._random)
-        states[1::4] = examples[self._random.integers(len(examples), size=chains)[1::4]] == 1
-        if self._are_alike:
-            judged = replace(
-                target, biases=np.nan_to_num(target.biases, posinf=_SURE, neginf=-_SURE)
-            )
-            starts = states.copy()
-        else:
-            picked = self._random.choice(chains, _JUDGED_ROWS, p=self._rows.weights / self._share)
-            biases = np.nan_to_num(target.biases[picked], posinf=_SURE, neginf=-_SURE)
+        target, chains, random = self._target(table), len(self._rows), self._random
+        states = scattered_states(target.model, chains, random)
+        states[1::4] = random.choice(examples, len(states[1::4])) == 1
+        # Chains that differ need scouts of their own, so a few stand for all.
+        judged, starts = target, states
+        if not self._are_alike:
+            picked = random.choice(chains, _JUDGED_ROWS, p=self._rows.weights / self._share)
+            biases, starts = target.biases[picked], states[picked]
             judged = Target(
                 target.model, 1.0, biases, np.zeros(len(picked)), np.arange(len(picked))
             )
-            starts = states[picked]
-        warmed = warm_up(
-            judged, starts, len(starts), "sweep", 0, self._random, self._driver, _PATIENCE
-        )
+        judged = replace(judged, biases=np.nan_to_num(judged.biases, posinf=_SURE, neginf=-_SURE))
+        warmed = warm_up(judged, starts, len(starts), "sweep", 0, random, self._driver, _PATIENCE)
         self._start(warmed.ensemble.states() if self._are_alike else states)
         if not self._are_alike:
             self._ensemble.retarget(target)
-            self._ensemble.advance(min(warmed.sweeps, 2**10) if warmed.dispute else warmed.sweeps)
+            self._ensemble.advance(min(warmed.sweeps, 2**8) if warmed.dispute else warmed.sweeps)
         return warmed.dispute
-
-
-_SURE = 1e4
 
 
 def pins_of(states: NDArray[np.int8]) -> Reals | None:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from ...kernels.fitting.completions import FREE
@@ -12,12 +13,13 @@ from .layout import Layout
 from .problem import Problem
 from .rows import Reals, Rows
 
-WEIGHT_VARIANCE, LOGIT_VARIANCE = 4.0, 16.0
-"""The prior behind l2="auto": on one weight, and at most on all that a unit receives."""
+WEIGHT_VARIANCE, LOGIT_VARIANCE, SCARCE = 4.0, 16.0, 10
+"""The prior behind l2="auto": on one weight and, with fewer than `SCARCE` samples for each weight
+that a unit receives, on their sum. With more samples that second part fades."""
 
 
 class Frame:
-    """Leaves out the units that never change, standardises inputs, and scales weights to sum to 1."""
+    """Leaves out the units that never change, standardises the inputs, and merges equal rows."""
 
     def __init__(self, rows: Rows, units: str, labels: Sequence[Hashable] | None) -> None:
         self._units, self._labels, total = units, labels, rows.weights.sum()
@@ -53,9 +55,11 @@ class Frame:
         # Each weight of the finished model, for a weight of 1 here.
         sizes = np.concatenate([np.full(n, step**-2.0), 1 / (step * self._spreads), [0]])
         if l2 is None:
-            received = [(rates * (1 - rates)).sum() * recurrent + hidden / 4, layout.inputs]
-            precisions = np.maximum(1 / WEIGHT_VARIANCE, np.divide(received, LOGIT_VARIANCE))
-            ridge = np.append(precisions.repeat([n, layout.inputs]), 0) / self._count
+            kinds = np.array([n, layout.inputs])
+            received = np.array([(rates * (1 - rates)).sum() * recurrent + hidden / 4, kinds[1]])
+            received *= np.minimum(1, SCARCE * kinds / self._count)
+            precisions = np.maximum(1 / WEIGHT_VARIANCE, received / LOGIT_VARIANCE)
+            ridge = np.append(precisions.repeat(kinds), 0) / self._count
         else:
             ridge = l2 * sizes**2 if l2 else np.zeros_like(sizes)
         data = Rows(with_hidden(rows.states, layout.hidden), rows.inputs, rows.weights)
@@ -91,7 +95,7 @@ class Frame:
         )
 
 
-def with_hidden(states: "np.typing.NDArray[np.int8]", hidden: int) -> "np.typing.NDArray[np.int8]":
+def with_hidden(states: NDArray[np.int8], hidden: int) -> NDArray[np.int8]:
     return np.pad(states, ((0, 0), (0, hidden)), constant_values=FREE) if hidden else states
 
 
@@ -100,8 +104,9 @@ def in_units(table: Reals, old: str, new: str) -> Reals:
 
 
 def table_of(model: BoltzmannMachine) -> Reals:
+    """Of a fitted model, whose couplings are dense or None."""
     n = model.n_units
-    couplings = np.zeros((n, n)) if model.couplings is None else model._graph.dense
+    couplings = np.zeros((n, n)) if model._graph.dense is None else model._graph.dense
     inputs = np.zeros((n, 0)) if model.input_weights is None else model.input_weights
     return np.hstack([couplings, inputs, model.biases[:, None]])
 

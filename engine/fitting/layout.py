@@ -12,6 +12,8 @@ from ..models.machine import BoltzmannMachine
 from ..sampling.target import Target
 from .rows import Reals
 
+MAX_UNITS, MAX_INPUTS = 2048, 4096
+
 
 class Layout:
     """The hidden units come last, and are coupled only to the visible ones."""

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,11 +16,10 @@ from ..learning.learner import require_weight, sample_weights
 from ..models.machine import OFF_VALUES
 from .coding import decode, not_binary
 from .frame import Frame, in_units, table_of, with_hidden
+from .layout import MAX_INPUTS, MAX_UNITS
 from .methods import METHODS, choose, solve, strength_by_ebic
 from .rows import Reals, Rows
 from .scores import log_probabilities
-
-MAX_UNITS, MAX_INPUTS = 2048, 4096
 
 
 @dataclass(repr=False, eq=False)
@@ -149,8 +147,8 @@ class BoltzmannLearner(DensityMixin, Estimator):
         """With the kind of unit, and the columns' names."""
         if y is not None and inputs is not None:
             raise TypeError("y and inputs are two names for the same thing: pass one of them")
-        labels = list(getattr(X, "columns", ()))
-        labels = None if labels == list(range(len(labels))) else labels
+        columns = list(getattr(X, "columns", ()))
+        labels = None if columns == list(range(len(columns))) else columns
 
         def place(index: tuple[int, ...]) -> str:
             return f"column {labels[index[1]] if labels else index[1]!r}, row {index[0]:,},"
@@ -162,7 +160,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
                 "columns units: transpose data that are cells by bins"
             )
         memory.require(12 * values.shape[0] * size, "the data", "fit a part with partial_fit")
-        values = values.toarray() if scipy.sparse.issparse(values) else values
+        values = values if isinstance(values, np.ndarray) else values.toarray()
         units = self.units and checks.choice("units", self.units, OFF_VALUES)
         units = units if reset else self.model_.units
         if self.binarize is not None:
@@ -181,7 +179,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
 
     def _values(self, X: Any, reset: bool, place: Any) -> Any:
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(np.float64).filled(np.nan)
+            X = np.ma.filled(X.astype(np.float64), np.nan)
         try:
             return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         except ValueError:

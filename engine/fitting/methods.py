@@ -1,13 +1,12 @@
 """Picks a way to solve a `Problem`, and runs it."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from .losses import exact_loss, pseudo_loss
 from .minimise import Loss, minimise
-from .monte_carlo import fit_by_sampling
+from .monte_carlo import MonteCarloFit
 from .problem import Problem
 from .rows import Reals
 
@@ -37,34 +36,39 @@ def choose(problem: Problem, method: str) -> str:
     seconds = exact_loss(problem)[1]
     if method == "exact" and seconds > MOST_SECONDS:
         raise ValueError(
-            f"method='exact' sums over all states for each distinct input and each row with missing "
-            f"values, which would take too long for these {layout.n_units} units: use method='auto'"
+            f"method='exact' would take too long on these {layout.n_units} units, as it sums over "
+            "all states for each distinct input and each incomplete row: use method='auto'"
         )
     return "exact" if method == "exact" or seconds <= AUTO_SECONDS else "monte-carlo"
 
 
 def solve(problem: Problem, method: str, random: np.random.Generator) -> Reals:
     """The best table of weights."""
-    layout, point = problem.layout, problem.independent()
-    if layout.hidden:
-        # Couplings among the visible units would explain the pairs first, and leave the hidden
-        # units no slope to follow. So those start alone, and free of an L1 penalty.
-        first = replace(problem, lasso=0 * problem.lasso).without_recurrence()
-        start = (
-            first.independent() + random.normal(0, 0.3, len(first.ridge)) * first.layout.is_coupling
-        )
-        start[first.layout.is_bias] -= first.layout.table(start)[:, : layout.n_units] @ np.append(
-            problem.rates, np.full(layout.hidden, 0.5)
-        )
-        if layout.recurrent or problem.lasso.any():
-            run = partial(fit_by_sampling, first, start, random, _FIRST_STAGES)
-            start = (
-                run() if method == "monte-carlo" else minimise(first, _loss(first, method), start)
-            )
-        point = layout.point(first.layout.table(start))
+    layout = problem.layout
+    point = _with_hidden_units(problem, method, random) if layout.hidden else problem.independent()
     if method == "monte-carlo":
-        return layout.table(fit_by_sampling(problem, point, random))
+        return layout.table(MonteCarloFit(problem, point, random).finish())
     return layout.table(minimise(problem, _loss(problem, method), point))
+
+
+def _with_hidden_units(problem: Problem, method: str, random: np.random.Generator) -> Reals:
+    """A start at which the hidden units have learned alone, and free of L1.
+
+    Other couplings would explain the pairs first, and leave them no slope to follow.
+    """
+    alone = replace(problem, lasso=0 * problem.lasso).without_recurrence()
+    layout = alone.layout
+    point = alone.independent() + random.normal(0, 0.3, len(alone.ridge)) * layout.is_coupling
+    rates = np.append(problem.rates, np.full(layout.hidden, 0.5))
+    point[layout.is_bias] -= layout.table(point)[:, : layout.n_units] @ rates
+    if method == "monte-carlo":
+        fit = MonteCarloFit(alone, point, random)
+        for _ in range(_FIRST_STAGES):
+            fit.run_stage()
+        point = fit.point
+    else:
+        point = minimise(alone, _loss(alone, method), point)
+    return problem.layout.point(layout.table(point))
 
 
 def _loss(problem: Problem, method: str) -> Loss:

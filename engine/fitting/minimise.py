@@ -57,7 +57,7 @@ def _round(problem: Problem, loss: Loss, geometry: Geometry, point: Reals) -> tu
     def evaluate(parts: Reals) -> tuple[float, Reals]:
         point = point_of(parts)
         value, slope = loss.evaluate(point)
-        value += (problem.ridge * point) @ point / 2 + prices @ (parts[sparse] + parts[size:])
+        value += float(problem.ridge @ point**2 / 2 + prices @ (parts[sparse] + parts[size:]))
         slope = geometry.slope(slope + problem.ridge * point)
         slope = np.append(slope, prices - slope[sparse])
         slope[sparse] += prices

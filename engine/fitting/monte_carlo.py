@@ -5,7 +5,7 @@ mean. While noise is what keeps it from the data, the next stage takes more draw
 that seems close enough is then checked on fresh chains, which alone can end the fit.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,21 +17,23 @@ from .rows import Reals
 from .sums import ExactSums, entangled_counts
 
 TYPICAL_MISFIT, WORST_MISFIT = 0.5, 3.0
-"""What the fresh chains must show, in standard errors of the data: the RMS, and the largest."""
+"""What fresh chains may show, in standard errors of the data's moments: the RMS and the largest."""
 
-DEBUG = False
+PATIENCE_SECONDS, PATIENCE_DRAWS = 60.0, 400
+"""A fit may draw for so long by a fixed estimate, or so many states a sample if that is more."""
+
 _STEPS, _SETTLING = 32, 8
-_MOMENTUM, _RATE = 0.6, 0.7
+_RATE, _MOMENTUM = 0.35, 0.5
+_TRUST = 0.5  # the deviation of the energy that a step may add, so that the chains keep up
+_FLATTEST = 0.3
 _AIM = 0.28  # for the noise of a stage, and again for that of the check
-_FEWEST_DRAWS = 2048
-_MOST_STAGES, _MOST_DISPUTES = 60, 3
-_MOST_DRAWS_A_SAMPLE, _PATIENCE_SECONDS = 400, 60.0
+_STEP_SECONDS = 6e-4  # what a step costs in Python, so fewer draws would save nothing
+_MOST_STAGES, _MOST_DISPUTES = 80, 3
 _FEW_FREE = 7  # a row's free units are summed exactly up to this many
+_EXAMPLES = 256
 
 
 class _Stage(NamedTuple):
-    point: Reals
-    moments: Reals
     drift: float  # the RMS misfit of the mean slope
     noise: float  # its standard error
 
@@ -43,131 +45,108 @@ class _Phases:
         layout, data, driver = problem.layout, problem.data, problem.driver
         self._problem, self._random = problem, random
         counts = entangled_counts(data, layout.entangled)
-        kinds = [counts == 0, (counts > 0) & (counts <= _FEW_FREE)]
+        simple, few, many = counts == 0, (counts > 0) & (counts <= _FEW_FREE), counts > _FEW_FREE
         self._exact = [
-            ExactSums(data[kind], layout.entangled, driver) for kind in kinds if kind.any()
+            ExactSums(data[kind], layout.entangled, driver) for kind in (simple, few) if kind.any()
         ]
-        rest = data[counts > _FEW_FREE]
-        self._clamped = [Chains(rest, layout, random, driver)] if len(rest) else []
+        self._clamped = [Chains(data[many], layout, random, driver)] if many.any() else []
         self.free = Chains(problem.unclamped, layout, random, driver)
 
     def slope(self, point: Reals, draws: float) -> tuple[Reals, Reals]:
         """Of the loss with its ridge, and the mean of the two tables of moments."""
         problem, table = self._problem, self._problem.layout.table(point)
-        seen = np.sum(
-            [sums(table)[1] for sums in self._exact]
-            + [chains.moments(table, draws) for chains in self._clamped],
-            axis=0,
-        )
-        expected = self.free.moments(table, draws)
+        parts = [sums(table)[1] for sums in self._exact]
+        parts += [chains.moments(table, draws) for chains in self._clamped]
+        seen, expected = sum(parts[1:], parts[0]), self.free.moments(table, draws)
         return problem.layout.point(expected - seen) + problem.ridge * point, (expected + seen) / 2
 
     def restart(self, point: Reals) -> str | None:
+        """Go on with fresh chains. Returns what they never agreed on, if anything."""
         table, data = self._problem.layout.table(point), self._problem.data
-        examples = data.states[self._random.choice(len(data), 256, p=data.weights)]
+        examples = data.states[self._random.choice(len(data), _EXAMPLES, p=data.weights)]
         disputes = [chains.restart(table, examples) for chains in (self.free, *self._clamped)]
         return next(filter(None, disputes), None)
 
 
-def fit_by_sampling(
-    problem: Problem, point: Reals, random: np.random.Generator, stages: int | None = None
-) -> Reals:
-    """With a number of `stages`, the result is a start for another fit, and is not checked."""
-    phases, n = _Phases(problem, random), problem.layout.n_units
-    draws = float(max(_FEWEST_DRAWS, len(point)))
-    most = max(
-        _MOST_DRAWS_A_SAMPLE * problem.count, _PATIENCE_SECONDS / (n * (4e-10 + 1.5e-11 * n))
-    )
-    geometry = Geometry(problem, phases.slope(point, draws)[1])
-    disputes, stalls, best, spent = 0, 0, np.inf, 0.0
-    for _ in range(stages or _MOST_STAGES):
-        problem.driver.begin("learning", _STEPS, "steps")
-        stage = _run_stage(problem, phases, geometry, point, draws)
-        point, geometry = stage.point, Geometry(problem, stage.moments)
-        misfit, spent = np.hypot(stage.drift, stage.noise), spent + _STEPS * draws
-        has_stalled, best = misfit > 0.8 * best, min(best, misfit)
-        stalls += has_stalled
-        if DEBUG:
-            print(f"draws {draws:.0f} drift {stage.drift:.2f} noise {stage.noise:.2f}")
-        if not stages and (misfit < 1.3 * _AIM or (has_stalled and stalls % 3 == 0)):
-            if dispute := phases.restart(point):
-                disputes += 1
-                if disputes == _MOST_DISPUTES:
+class MonteCarloFit:
+    def __init__(self, problem: Problem, point: Reals, random: np.random.Generator) -> None:
+        self.point, self._problem, self._phases = point, problem, _Phases(problem, random)
+        n = problem.layout.n_units
+        draw_seconds = n * (4e-10 + 1.5e-11 * n)
+        # With fewer draws than parameters, noise alone would carry the model far from the data.
+        self._draws = max(len(point), _STEP_SECONDS / draw_seconds)
+        self._draws_left = max(PATIENCE_DRAWS * problem.count, PATIENCE_SECONDS / draw_seconds)
+        self._geometry = Geometry(problem, self._phases.slope(point, self._draws)[1])
+
+    def finish(self) -> Reals:
+        """Run stages until fresh chains match the data."""
+        disputes, best = 0, np.inf
+        for _ in range(_MOST_STAGES):
+            stage = self.run_stage()
+            misfit = np.hypot(stage.drift, stage.noise)
+            is_close, has_stalled, best = (
+                misfit < 1.3 * _AIM,
+                misfit > 0.8 * best,
+                min(best, misfit),
+            )
+            if (is_close or has_stalled) and (dispute := self._phases.restart(self.point)):
+                if (disputes := disputes + 1) == _MOST_DISPUTES:
                     raise _stuck(dispute)
-            elif misfit < 1.3 * _AIM:
-                needed = (_STEPS - _SETTLING) * draws * max(stage.noise / _AIM, 0.5) ** 2
-                misfits = geometry.misfits(point, phases.slope(point, needed)[0])
-                if DEBUG:
-                    print("check", _rms(misfits), np.abs(misfits).max())
-                if _rms(misfits) <= TYPICAL_MISFIT and np.abs(misfits).max() <= WORST_MISFIT:
-                    return point
-                has_stalled = True
-        if stage.drift < 2 * stage.noise and not stages:
-            draws *= np.clip(1.1 * (stage.noise / _AIM) ** 2, 1 + has_stalled, 16)
-        elif has_stalled:
-            draws *= 1.5
-        if spent + _STEPS * draws > most:
-            break
-    if stages:
-        return point
-    if dispute := phases.restart(point):
-        raise _stuck(dispute)
-    raise ConvergenceError(
-        f"after {spent:.1e} draws the model's moments are still {misfit:.2g} standard errors from "
-        "the data's. Its chains mix too slowly: a larger l2 helps, and method='pseudolikelihood' "
-        "needs no chains"
-    )
-
-
-def _run_stage(
-    problem: Problem, phases: _Phases, geometry: Geometry, point: Reals, draws: float
-) -> _Stage:
-    base, move = geometry.split(point)
-    prices, velocity = problem.lasso / geometry.scales, np.zeros_like(move)
-    kept = _STEPS - _SETTLING
-    moves, slopes, squares, moments = 0.0, 0.0, 0.0, 0.0
-    curvature = 0.0
-    for step in range(_STEPS):
-        slope, table = phases.slope(base + geometry.change(move), draws)
-        if step >= _SETTLING:
-            moves, slopes, moments = moves + move, slopes + slope, moments + table
-            squares += _rms(geometry.scores(slope)) ** 2
-        push = geometry.slope(slope)
-        direction = move - shrunk(move - push, prices)
-        change = geometry.change(direction)
-        now = _curvature(problem, phases, change) / (direction @ direction + 1e-300)
-        curvature = max(now, 1.0) if step == 0 else 0.8 * curvature + 0.2 * max(now, 1.0)
-        rate = _RATE / max(curvature, now / 2)
-        velocity = shrunk(move - rate * push + _MOMENTUM * velocity, rate * prices) - move
-        # A step must leave the chains near the new distribution, and no weight may leap.
-        velocity /= max(
-            1.0,
-            np.abs(velocity / geometry.scales).max(),
-            rate * np.sqrt(now * (direction @ direction)),
+                continue  # any chains that stuck in a false mode now push it down
+            if is_close and self._matches_data(stage):
+                return self.point
+            if stage.drift < 2 * stage.noise:
+                least = 2 if is_close or has_stalled else 1
+                self._draws *= np.clip(1.1 * (stage.noise / _AIM) ** 2, least, 16)
+            elif is_close or has_stalled:  # the chains may lag behind the weights
+                self._draws *= 1.5
+            if _STEPS * self._draws > self._draws_left:
+                break
+        if dispute := self._phases.restart(self.point):
+            raise _stuck(dispute)
+        raise ConvergenceError(
+            f"the model's moments were still {misfit:.2g} standard errors from the data's when the "
+            "draws ran out, as its chains mix slowly. A larger l2 helps, and "
+            "method='pseudolikelihood' needs no chains"
         )
-        move = move + velocity
-        problem.driver.advance(1)
 
-    move, slope = moves / kept, slopes / kept
-    move[np.abs(move - geometry.slope(slope)) < prices] = 0  # a mean of zeros and near misses
-    point = base + geometry.change(move)
-    scatter = max(squares / kept - _rms(geometry.scores(slope)) ** 2, 0)
-    if DEBUG:
-        print(f"  curvature {curvature:.1f}", end=" ")
-    return _Stage(
-        point, moments / kept, _rms(geometry.misfits(point, slope)), np.sqrt(scatter / kept)
-    )
+    def _matches_data(self, stage: _Stage) -> bool:
+        draws = (_STEPS - _SETTLING) * self._draws * max(stage.noise / _AIM, 0.5) ** 2
+        misfits = self._geometry.misfits(self.point, self._phases.slope(self.point, draws)[0])
+        return _rms(misfits) <= TYPICAL_MISFIT and bool(np.abs(misfits).max() <= WORST_MISFIT)
 
+    def run_stage(self) -> _Stage:
+        problem, geometry = self._problem, self._geometry
+        base, move = geometry.split(self.point)
+        prices, velocity, curvature = problem.lasso / geometry.scales, np.zeros_like(move), 1.0
+        totals: list[Any] = [0.0] * 4
+        problem.driver.begin("learning", _STEPS, "steps")
+        for step in range(_STEPS):
+            slope, moments = self._phases.slope(base + geometry.change(move), self._draws)
+            if step >= _SETTLING:
+                terms = move, slope, moments, _rms(geometry.scores(slope)) ** 2
+                totals = [total + term for total, term in zip(totals, terms, strict=True)]
+            # The rate follows the curvature along the way down, as the chains show it now.
+            push = geometry.slope(slope)
+            downhill = shrunk(move - push, prices) - move
+            variance = geometry.variance(downhill, self._phases.free.some(_EXAMPLES))
+            curvature = (
+                curvature + max(variance / float(downhill @ downhill + 1e-300), _FLATTEST)
+            ) / 2
+            rate = _RATE / curvature
+            velocity = shrunk(move - rate * push + _MOMENTUM * velocity, rate * prices) - move
+            leap = np.abs(velocity / geometry.scales).max()  # of one weight, for a rare event
+            velocity /= max(1, leap, rate * variance**0.5 / _TRUST)
+            move = move + velocity
+            problem.driver.advance(1)
 
-def _curvature(problem: Problem, phases: _Phases, change: Reals) -> float:
-    """Of the loss along a change: the variance of what it adds to the energy, and the ridge."""
-    features, table = phases.free.some(256).features(), problem.layout.table(change)
-    n = len(table)
-    units = features[:, :n]
-    table[:, -1] += table[:, :n] @ (means := units.mean(axis=0))
-    units -= means
-    table[:, :n] /= 2
-    return float(np.einsum("ra,ra->r", features @ table.T, units).var() + problem.ridge @ change**2)
+        kept = _STEPS - _SETTLING
+        move, slope, moments, square = (total / kept for total in totals)
+        move[np.abs(move - geometry.slope(slope)) < prices] = 0  # a mean of zeros and near misses
+        self.point, self._geometry = base + geometry.change(move), Geometry(problem, moments)
+        self._draws_left -= _STEPS * self._draws
+        noise = np.sqrt(max(square - _rms(geometry.scores(slope)) ** 2, 0) / kept)
+        return _Stage(_rms(geometry.misfits(self.point, slope)), noise)
 
 
 def _rms(values: Reals) -> float:
@@ -176,7 +155,7 @@ def _rms(values: Reals) -> float:
 
 def _stuck(dispute: str) -> ConvergenceError:
     return ConvergenceError(
-        f"the fitted model has modes that plain chains do not cross: fresh chains {dispute}. Its "
-        "moments cannot be trusted, so nothing was learned. A larger l2 can merge the modes, and "
+        f"the fitted model has modes that plain chains do not cross: fresh chains {dispute}, so "
+        "what they taught it cannot be trusted. A larger l2 can merge the modes, and "
         "method='exact' (for few units) or 'pseudolikelihood' needs no chains"
     )

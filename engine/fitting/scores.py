@@ -5,7 +5,7 @@ import numpy as np
 from ...kernels.fitting.completions import FREE
 from ..driver import Driver
 from ..partition.importance import estimate
-from ..partition.log_partition import EXACT_SECONDS, log_partition_of
+from ..partition.log_partition import LONGEST_EXACT_SECONDS, log_partition_of
 from .chains import pins_of
 from .layout import target_of
 from .rows import Reals, Rows
@@ -30,7 +30,7 @@ def _log_zs(
     if len(rows) == 1 and (rows.states == FREE).all():
         return np.array([log_partition_of(target_of(table, rows.inputs), random, driver).value])
     log_zs, is_exact = np.empty(len(rows)), np.ones(len(rows), bool)
-    if ExactSums(rows, entangled, driver).seconds > EXACT_SECONDS:
+    if ExactSums(rows, entangled, driver).seconds > LONGEST_EXACT_SECONDS:
         is_exact = entangled_counts(rows, entangled) <= _FEW_FREE
     sums = ExactSums(rows[is_exact], entangled, driver)
     driver.begin("summing", None, "rows")

@@ -11,7 +11,6 @@ from ...kernels.fitting.completions import FREE
 from .. import checks
 from ..driver import Driver
 from ..fitting.coding import decode
-from ..models.couplings import Couplings
 from ..models.machine import BoltzmannMachine
 from ..sampling.exact import SECONDS_PER_STATE, enumerate_states
 from ..sampling.sample import sample
@@ -131,7 +130,7 @@ def _between_models(
             run = sample(
                 p.model, draws, chains=_CHAINS, seed=random, threads=threads, progress=progress
             )
-            gaps = BoltzmannMachine(Couplings(couplings), biases).energy(run.states)
+            gaps = BoltzmannMachine(couplings, biases).energy(run.states)
             gap, error = gaps.mean(), _error(gaps)
             if (
                 gaps.var() < 0.25

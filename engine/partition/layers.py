@@ -31,7 +31,8 @@ class Layers:
     def find(cls, target: Target) -> Self | None:
         """Takes the unit with the most couplings left, until none has any."""
         starts, columns, _ = target.graph.rows
-        left, core = target.graph.degrees.copy(), []
+        left = target.graph.degrees.copy()
+        core: list[np.intp] = []
         while left.max(initial=0) > 0:
             if len(core) == _MOST_ENUMERATED:
                 return None

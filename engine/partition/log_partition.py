@@ -13,8 +13,8 @@ from ..sampling.target import Target
 from .importance import estimate
 from .layers import Layers
 
-EXACT_SECONDS = 25.0
-"""An exact sum is taken if one core needs no longer, by a fixed estimate."""
+EXACT_SECONDS, LONGEST_EXACT_SECONDS = 4.0, 30.0
+"""An exact sum may take one core so long, by a fixed estimate: more where annealing is slow too."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ def log_partition_of(target: Target, random: np.random.Generator, driver: Driver
     if by_states <= min(by_layers, EXACT_SECONDS):
         driver.begin("enumerating", 2**n, "states")
         return LogPartition(enumerate_states(target, driver).log_z, 0.0)
-    if layers and by_layers <= EXACT_SECONDS:
+    allowed = np.clip(1e-3 * target.graph.entries, EXACT_SECONDS, LONGEST_EXACT_SECONDS)
+    if layers and by_layers <= allowed:
         return LogPartition(layers.log_partition(driver), 0.0)
     values, errors = estimate(binary, None, random, driver)
     return LogPartition(float(values[0]), float(errors[0]))

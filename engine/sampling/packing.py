@@ -1,13 +1,14 @@
 """Turns a target into the two forms that the Gibbs kernels read: float64 and fixed point."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...kernels import graph as graph_kernels
-from ...kernels.gibbs.arrays import FixedPoint, Network, Packed
+from ...kernels.gibbs.arrays import Network, Packed
+from ...kernels.gibbs.biases import pack_biases
 from ...kernels.gibbs.sigmoid import LOGIT_LIMIT, LOGIT_SCALE, SIGMOID_ERROR
 from ...kernels.lanes import LANES
 from .. import checks
@@ -88,26 +89,17 @@ def make_packed(target: Target, plan: Plan, network: Network, driver: Driver) ->
     driver.map(pack_rows, n, 4e-9 * (1 + len(weights) / max(n, 1)))
 
     # The packed weights count only the units that are on, so start from all being off.
-    all_off = network.biases + target.gain * target.off_value * graph.row_sums.plain
-    clipped = np.clip(all_off, -fixed.saturation, fixed.saturation, out=all_off)
-    biases = np.full((len(clipped), positions), round(-fixed.saturation * fixed.scale), fixed.dtype)
-    biases[:, plan.position_of] = np.rint(clipped * fixed.scale)
+    all_off = target.gain * target.off_value * graph.row_sums.plain
+    rows = len(network.biases)
+    by_lane = rows > 1 and plan.method is Method.ACROSS_CHAINS
+    width, lanes = (plan.width, LANES) if by_lane else (1, 1)
+    biases = aligned_zeros((-(-rows // width), positions, lanes), fixed.dtype)
+    pack = partial(pack_biases, network, all_off, fixed.saturation, fixed.scale, biases, width)
+    driver.map(pack, len(biases), 1e-9 * width * positions)
     margin = min(SIGMOID_ERROR + math.ceil(fixed.error), _ALL_UNSURE)
-    return Packed(
-        plan.starts, columns, weights, _by_block(biases, plan), fixed.shift, margin, plan.parts
-    )
+    return Packed(plan.starts, columns, weights, biases, fixed.shift, margin, plan.parts)
 
 
 def _weight_gain(target: Target) -> float:
     """What a coupling of 1 adds to a logit when the other unit turns on."""
     return target.gain * (1 - target.off_value)
-
-
-def _by_block(biases: NDArray[Any], plan: Plan) -> FixedPoint:
-    """(rows, positions) as (rows, positions, 1), or (blocks, positions, 32) if chains are lanes."""
-    if len(biases) == 1 or plan.method is not Method.ACROSS_CHAINS:
-        return biases.reshape(*biases.shape, 1)
-    chains = np.arange(len(biases))
-    by_block = aligned_zeros((chains[-1] // plan.width + 1, biases.shape[1], LANES), biases.dtype)
-    by_block[chains // plan.width, :, chains % plan.width] = biases
-    return by_block

@@ -125,10 +125,10 @@ def _run_until_agreed(
         sweeps *= 2
         history.append(max(scores.values()))
         # Chains that mix, however slowly, cut their disagreement to a quarter in two doublings.
-        is_mixing = len(history) > 2 and history[-1] < history[-3] / 2 and sweeps < LONGEST_WARMUP
+        is_mixing = len(history) > 2 and history[-1] < history[-3] / 2
         if history[-1] <= 1:
             return sweeps, None
-        if 2 * sweeps > longest and not is_mixing:
+        if 2 * sweeps > longest and not (is_mixing and sweeps < patience * LONGEST_WARMUP):
             names = " and ".join(name for name, score in scores.items() if score > 1)
             return sweeps, f"still disagree on {names} after {sweeps:,} sweeps"
 
