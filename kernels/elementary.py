@@ -1,4 +1,4 @@
-"""The exponential and the logarithm of float64 vectors. Numba's own take one lane at a time."""
+"""The exponential and the logarithm of vectors. Numba's own take one lane at a time."""
 
 import math
 
@@ -10,6 +10,7 @@ from .lanes import Vector, convert, multiply_add, view, where
 _LOG_2 = math.log(2)
 _LOG2_E = 1 / _LOG_2
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a float's low bits
+_SINGLE_ROUNDER = 1.5 * 2.0**23
 _UNDERFLOW = 700.0
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13))
@@ -29,7 +30,7 @@ def _series(x: Vector, c: tuple[float, ...]) -> Vector:
 
 @inlined
 def exp_minus(x: Vector) -> Vector:
-    """exp(-x) for x >= 0, to a few units in the last place. It is 0 from x = 700 on."""
+    """exp(-x) for float64 x >= 0, to a few units in the last place. It is 0 from x = 700 on."""
     rounded = multiply_add(x, -_LOG2_E, _ROUNDER)
     series = _series(multiply_add(_ROUNDER - rounded, _LOG_2, 0.0 - x), _EXP_SERIES)
     power = view(view(series, np.int64) + (view(rounded, np.int64) << 52), np.float64)
@@ -37,8 +38,19 @@ def exp_minus(x: Vector) -> Vector:
 
 
 @inlined
+def exp_minus_single(x: Vector) -> Vector:
+    """`exp_minus` in float32. It is 0 from x = 60 on, so that products with it stay normal."""
+    rounded = multiply_add(x, -_LOG2_E, _SINGLE_ROUNDER)
+    rest, c = multiply_add(_SINGLE_ROUNDER - rounded, _LOG_2, 0.0 - x), _EXP_SERIES
+    series = multiply_add(multiply_add(multiply_add(rest, c[6], c[5]), rest, c[4]), rest, c[3])
+    series = multiply_add(multiply_add(multiply_add(series, rest, c[2]), rest, c[1]), rest, c[0])
+    power = view(view(series, np.int32) + (view(rounded, np.int32) << 23), np.float32)
+    return where(x >= 60.0, 0.0, power)
+
+
+@inlined
 def log(x: Vector) -> Vector:
-    """The logarithm of a finite x >= 1."""
+    """The logarithm of a float64 x that is positive, finite and not subnormal."""
     bits = view(x, np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     near_one = view(bits - (exponent << 52), np.float64)

@@ -4,6 +4,7 @@ Moves of whole registers cost nothing: LLVM only renames them.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -84,6 +85,21 @@ def totals(code: Emitter, vector: Any, count: Any) -> Any:
 def stacked(code: Emitter, vector: Any, count: Any) -> Any:
     """The lane-by-lane sum of a vector's runs of `count` real lanes."""
     return fold(code, vector, code.builder.fadd, code.result.count)
+
+
+@operation(lambda square: square)
+def transposed(code: Emitter, square: Any) -> Any:
+    """A square of rows laid end to end, with its rows and columns exchanged."""
+    side = math.isqrt(square.type.count)
+    rows = [code.pick(square, range(k * side, (k + 1) * side)) for k in range(side)]
+    # Each step exchanges one bit of the row's number with that bit of the lane's.
+    for bit in (1 << power for power in range(side.bit_length() - 1)):
+        low = [(k ^ bit) + side if k & bit else k for k in range(side)]
+        high = [k | bit for k in low]
+        rows = [
+            code.pick(rows[k & ~bit], high if k & bit else low, rows[k | bit]) for k in range(side)
+        ]
+    return _joined(code, rows)
 
 
 def _row_addresses(

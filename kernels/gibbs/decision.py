@@ -9,15 +9,20 @@ from ..compiler import inlined
 from ..lanes import LANES, Vector, convert, lane, lowest_bit, maximum, minimum, rarely, to_bits
 from ..streams import Stream, draw_word
 from .arrays import Block, Network, Packed
-from .sigmoid import chance_off
+from .sigmoid import LOGIT_SCALE, SIGMOID_ERROR, chance_off
 
 
 @inlined
 def screen(logits: Vector, uniforms: Vector, packed: Packed) -> tuple[Any, Any]:
     """Bits for the lanes that turn on, and for those where that answer may be wrong."""
     saturated = minimum(maximum(logits >> packed.shift, -32768), 32767)
-    chance = chance_off(convert(saturated, np.int16))
-    too_close = uniforms + packed.margin - chance <= min(2 * packed.margin, 65535)
+    return _compare(convert(saturated, np.int16), uniforms, packed.margin)
+
+
+@inlined
+def _compare(logits: Vector, uniforms: Vector, margin: int) -> tuple[Any, Any]:
+    chance = chance_off(logits)
+    too_close = uniforms + margin - chance <= min(2 * margin, 65535)
     return to_bits(uniforms >= chance), to_bits(too_close)
 
 
@@ -48,12 +53,16 @@ def settle(network: Network, block: Block, position: int, bit: int, uniform: Any
         is_on = (block.words[network.position_of[network.columns[k - skipped]]] >> bit) & 1
         received += network.weights[k] * (1.0 if is_on else network.off_value)
     row = min(block.first_chain + bit, len(network.biases) - 1)
-    logit = network.biases[row, unit] + network.gain * received
+    return turns_on(network.biases[row, unit] + network.gain * received, uniform, block.stream)
 
+
+@inlined
+def turns_on(logit: float, uniform: Any, stream: Stream) -> bool:
+    """The exact decision, for a real uniform that begins with these 16 bits."""
     # Work with the less likely outcome, whose chance does not round to 1.
     odds = math.exp(-abs(logit))
     favours_off: bool = logit < 0
-    upset = happens(odds / (1.0 + odds), 65535 - uniform if favours_off else uniform, block.stream)
+    upset = happens(odds / (1.0 + odds), 65535 - uniform if favours_off else uniform, stream)
     return upset == favours_off
 
 
@@ -76,7 +85,22 @@ def decide(
     while rarely(unsure & in_use != 0):
         k = lowest_bit(unsure & in_use)
         bit = k if by_chain else 0
-        turns_on = settle(network, block, np.int64(position) + k - bit, bit, lane(uniforms, k))
-        on = np.uint32(on & ~(1 << k) | turns_on << k)
+        is_on = settle(network, block, np.int64(position) + k - bit, bit, lane(uniforms, k))
+        on = np.uint32(on & ~(1 << k) | is_on << k)
         unsure = np.uint32(unsure ^ (1 << k))
     return np.uint32(on & in_use)
+
+
+@inlined
+def decide_reals(logits: Vector, uniforms: Vector, stream: Stream) -> Any:
+    """`decide` for 32 independent units whose logits are already known, as float32."""
+    # Above zero, conversion rounds down. One more 65536th covers float32's own rounding.
+    raised = minimum(maximum(logits * LOGIT_SCALE + 32768, 0), 65535)
+    fixed = convert(convert(raised, np.int32) - 32768, np.int16)
+    on, unsure = _compare(fixed, uniforms, SIGMOID_ERROR + 1)
+    while rarely(unsure != 0):
+        k = lowest_bit(unsure)
+        is_on = turns_on(np.float64(lane(logits, k)), lane(uniforms, k), stream)
+        on = np.uint32(on & ~(1 << k) | is_on << k)
+        unsure = np.uint32(unsure ^ (1 << k))
+    return on

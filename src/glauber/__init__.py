@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that a program pays only for what it calls.
 _HOMES = {
     "Adatron": "learning.adatron",
+    "BernoulliRBM": "fitting.rbm",
     "BoltzmannLearner": "fitting.learner",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
     from .engine.fitting.learner import BoltzmannLearner as BoltzmannLearner
+    from .engine.fitting.rbm import BernoulliRBM as BernoulliRBM
     from .engine.learning.adatron import Adatron as Adatron
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves

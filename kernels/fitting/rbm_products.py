@@ -1,0 +1,92 @@
+"""Matrix products that skip the zeros of their left factor, as most states of a layer are.
+
+Each output adds its terms in order, so the width of a panel never changes a result.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiler import ZERO, inlined, kernel, named
+from ..lanes import WIDE, convert, load, lowest_bit, multiply_add, splat, store, to_bits
+from ..shuffles import load_rows, store_rows, stretch, transposed
+
+STRIP = 64
+"""The most terms in one product. Their zeros fit in a word, and their panel in the L1 cache."""
+
+_SIDE = 16 if WIDE else 8
+_SQUARE = _SIDE * _SIDE
+
+
+class Window(NamedTuple):
+    """A matrix within a larger one."""
+
+    values: NDArray[Any]
+    start: int
+    stride: int
+
+
+@inlined
+def window(matrix: NDArray[Any], row: int, column: int) -> Window:
+    return Window(matrix, row * matrix.shape[1] + column, matrix.shape[1])
+
+
+@inlined
+def _non_zero(matrix: Window, row: int, depth: int) -> Any:
+    bits = to_bits(load(matrix.values, matrix.start + row * matrix.stride, STRIP) != 0)
+    return bits & (~np.uint64(0) >> np.uint64(STRIP - depth))
+
+
+def _panel(real: Any, width: int) -> Callable[..., None]:
+    def add(out: Window, left: Window, right: Window, rows: int, depth: int, column: int) -> None:
+        # Found a row ahead, the zeros are ready when the end of a row has been mispredicted.
+        upcoming = _non_zero(left, ZERO, depth)
+        for row in range(rows):
+            used, upcoming = upcoming, _non_zero(left, min(row + 1, rows - 1), depth)
+            if not used:
+                continue
+            sums = splat(real(0), width)
+            while used:
+                k = lowest_bit(used)
+                used &= used - np.uint64(1)
+                factor = load(left.values, left.start + row * left.stride + k, 1)
+                terms = load(right.values, right.start + k * right.stride + column, width)
+                sums = multiply_add(convert(terms, real), stretch(factor, width), sums)
+            at = out.start + row * out.stride + column
+            store(out.values, at, load(out.values, at, width) + sums)
+
+    return inlined(named(add, real, width))
+
+
+def _product(real: Any) -> Callable[..., None]:
+    width = (512 if WIDE else 256) // np.dtype(real).itemsize  # eight registers of sums
+    narrow = min(width, STRIP)
+    add_wide = _panel(real, width)
+    add_narrow = add_wide if narrow == width else _panel(real, narrow)
+
+    def add(out: Window, left: Window, right: Window, rows: int, depth: int, columns: int) -> None:
+        """`out[:rows, :columns] += left[:rows, :depth] @ right[:depth, :columns]`.
+
+        `depth` is from 1 to `STRIP`, `columns` is a multiple of that, and `right` is float32.
+        """
+        for column in range(0, columns - width + 1, width):
+            add_wide(out, left, right, rows, depth, column)
+        if columns % width:
+            add_narrow(out, left, right, rows, depth, columns - narrow)
+
+    return kernel(named(add, real))
+
+
+add_product, add_product_in_float64 = _product(np.float32), _product(np.float64)
+
+
+@kernel
+def transpose(out: NDArray[np.float32], source: Window, rows: int) -> None:
+    """Turn `rows` rows of `STRIP` values, and up to 15 more, into the first columns of `out`."""
+    for row in range(0, rows, _SIDE):
+        for column in range(0, STRIP, _SIDE):
+            at = source.start + row * source.stride + column
+            square = transposed(load_rows(source.values, at, source.stride, _SIDE, _SQUARE))
+            store_rows(out, column * STRIP + row, STRIP, _SIDE, square)
