@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import ZERO, inlined, kernel, named
-from ..lanes import WIDE, convert, load, lowest_bit, multiply_add, splat, store, to_bits
+from ..lanes import WIDE, convert, load, lowest_bit, multiply_add, splat, stack_array, store, to_bits
 from ..shuffles import load_rows, store_rows, stretch, transposed
 
 STRIP = 64
 """The most terms in one product. Their zeros fit in a word, and their panel in the L1 cache."""
 
+_ROWS = 256
 _SIDE = 16 if WIDE else 8
 _SQUARE = _SIDE * _SIDE
 
@@ -33,27 +34,37 @@ def window(matrix: NDArray[Any], row: int, column: int) -> Window:
     return Window(matrix, row * matrix.shape[1] + column, matrix.shape[1])
 
 
+class _Pattern(NamedTuple):
+    """The rows of a block that hold more than zeros, and a bit for each value that is not one."""
+
+    rows: NDArray[np.int64]
+    bits: NDArray[np.uint64]
+
+
 @inlined
-def _non_zero(matrix: Window, row: int, depth: int) -> Any:
-    bits = to_bits(load(matrix.values, matrix.start + row * matrix.stride, STRIP) != 0)
-    return bits & (~np.uint64(0) >> np.uint64(STRIP - depth))
+def _find(pattern: _Pattern, left: Window, first: int, last: int, depth: int) -> int:
+    """Found ahead and without branches, the zeros cost the products fewer mispredictions."""
+    count, in_use = ZERO, ~np.uint64(0) >> np.uint64(STRIP - depth)
+    for row in range(first, last):
+        bits = to_bits(load(left.values, left.start + row * left.stride, STRIP) != 0) & in_use
+        pattern.rows[count], pattern.bits[count] = row, bits
+        count += bits != 0
+    return count
 
 
 def _panel(real: Any, width: int) -> Callable[..., None]:
-    def add(out: Window, left: Window, right: Window, rows: int, depth: int, column: int) -> None:
-        # Found a row ahead, the zeros are ready when the end of a row has been mispredicted.
-        upcoming = _non_zero(left, ZERO, depth)
-        for row in range(rows):
-            used, upcoming = upcoming, _non_zero(left, min(row + 1, rows - 1), depth)
-            if not used:
-                continue
-            sums = splat(real(0), width)
-            while used:
-                k = lowest_bit(used)
-                used &= used - np.uint64(1)
+    def add(
+        out: Window, left: Window, right: Window, pattern: _Pattern, count: int, column: int
+    ) -> None:
+        for entry in range(count):
+            row, bits, sums = pattern.rows[entry], pattern.bits[entry], splat(real(0), width)
+            while True:
+                k = lowest_bit(bits)
                 factor = load(left.values, left.start + row * left.stride + k, 1)
                 terms = load(right.values, right.start + k * right.stride + column, width)
                 sums = multiply_add(convert(terms, real), stretch(factor, width), sums)
+                if not (bits := bits & (bits - np.uint64(1))):
+                    break
             at = out.start + row * out.stride + column
             store(out.values, at, load(out.values, at, width) + sums)
 
@@ -71,10 +82,13 @@ def _product(real: Any) -> Callable[..., None]:
 
         `depth` is from 1 to `STRIP`, `columns` is a multiple of that, and `right` is float32.
         """
-        for column in range(0, columns - width + 1, width):
-            add_wide(out, left, right, rows, depth, column)
-        if columns % width:
-            add_narrow(out, left, right, rows, depth, columns - narrow)
+        pattern = _Pattern(stack_array(_ROWS, np.int64), stack_array(_ROWS, np.uint64))
+        for first in range(0, rows, _ROWS):
+            count = _find(pattern, left, first, min(first + _ROWS, rows), depth)
+            for column in range(0, columns - width + 1, width):
+                add_wide(out, left, right, pattern, count, column)
+            if columns % width:
+                add_narrow(out, left, right, pattern, count, columns - narrow)
 
     return kernel(named(add, real))
 
