@@ -1,6 +1,5 @@
 """The restricted Boltzmann machine, as a scikit-learn transformer."""
 
-import math
 import operator
 import time
 import warnings
@@ -17,16 +16,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ...kernels.fitting.rbm_inference import Doubles
 from ...kernels.fitting.rbm_training import Rule
 from .. import checks
-from ..driver import Driver, threads_of_jobs
+from ..driver import Driver
 from ..errors import ConvergenceError
 from ..estimator import Estimator
 from ..learning.tables import Table, as_table
 from ..models.machine import BoltzmannMachine
+from ..partition.log_partition import log_partition
 from . import rbm_inference as inference
 from .rbm_arrays import Parameters, check_range, rows_of
 from .rbm_trainer import Trainer
 
 _ATTRIBUTES = "components_", "intercept_visible_", "intercept_hidden_"
+_BOLD_RATE = 0.5  # above it, a fit is checked for having lost its way
+_LOST = -1.0  # pseudo-likelihood for each unit. A coin has -0.69.
 
 
 @dataclass(repr=False, eq=False)
@@ -60,7 +62,8 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
             epochs = checks.integer("n_iter", self.n_iter, 0)
             X = self._table(X, reset=True)
             self._learn(self._start(), X, epochs, driver, bool(self.verbose))
-            lost = self._is_lost(X, driver)
+            bold = self.learning_rate > _BOLD_RATE
+            lost = bold and _glance(self._kept, X, 32, driver.threads) < _LOST * X.shape[1]
         if lost:
             warnings.warn(
                 "the machine predicts its own samples worse than a coin would: learning_rate="
@@ -73,9 +76,10 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """One more pass, which is one update if there are at most `batch_size` samples."""
         with self._all_or_nothing(), self._driver() as driver:
-            fresh = not self.__sklearn_is_fitted__()
-            X = self._table(X, reset=fresh)
-            parameters = self._start() if fresh else Parameters.copied(*self._parameters()[:3])
+            if self.__sklearn_is_fitted__():
+                parameters, X = Parameters.copied(*self._parameters()[:3]), self._table(X)
+            else:
+                X, parameters = self._table(X, reset=True), self._start()
             if parameters.hidden.size != self.n_components:
                 raise ValueError(
                     f"n_components is now {self.n_components}, but the machine has "
@@ -93,7 +97,10 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         """Draw the hidden units given `v`, and then the visible ones. Each call draws anew."""
         if np.ndim(v) == 1:
             return np.asarray(self.gibbs(np.reshape(v, (1, -1)))[0])
-        parameters, X = self._parameters(), self._table(v, named=False)
+        parameters = self._parameters()
+        # The result has no column names, and may be the next call's `v`.
+        nameless = type(v) is np.ndarray and v.shape[1:] == (self.n_features_in_,) and v.size > 0
+        X = self._table(v, trusted=nameless)
         with self._driver() as driver:
             return inference.gibbs_step(parameters, X, self._next_random(), driver)
 
@@ -103,17 +110,18 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
             return inference.pseudo_likelihoods(self._parameters(), self._table(X), driver)
 
     def log_likelihood(self, X: ArrayLike) -> Doubles:
-        """Each sample's log-probability. All share the error of `log_partition()`."""
+        """Each sample's log-probability. All share the error of `log_partition(model_)`."""
         with self._driver() as driver:
             weights = inference.log_weights(self._parameters(), self._table(X), driver)
-        return weights - float(self.log_partition().value)
+        seed = self._seed if "_seed" in vars(self) else self._own_seed()
+        log_z = log_partition(
+            self.model_, seed=seed, threads=driver.threads, progress=self.progress
+        )
+        return weights - log_z.value
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean log-likelihood."""
         return float(self.log_likelihood(X).mean())
-
-    def log_partition(self) -> Any:
-        raise NotImplementedError
 
     @property
     def model_(self) -> BoltzmannMachine:
@@ -123,14 +131,17 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         couplings = scipy.sparse.block_array([[None, weights.T], [weights, None]], format="csr")
         labels = None
         if hasattr(self, "feature_names_in_"):
-            labels = [*self.feature_names_in_, *self.get_feature_names_out()]
+            stem = "hidden"
+            while any(name.startswith(stem) for name in self.feature_names_in_):
+                stem = f"_{stem}"
+            labels = [*self.feature_names_in_, *(f"{stem}{unit}" for unit in range(len(hidden)))]
         return BoltzmannMachine(couplings, np.concatenate([visible, hidden]), labels=labels)
 
-    def _table(self, X: Any, reset: bool = False, named: bool = True) -> Table:
+    def _table(self, X: Any, reset: bool = False, trusted: bool = False) -> Table:
         if reset:  # to what a plain array leaves. scikit-learn sets them for anything else.
             self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
             self.__dict__.pop("feature_names_in_", None)
-        if not self._is_plain(X):
+        if not (trusted or self._is_plain(X)):
             checks.refuse_masked("X", X)
             X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         X = as_table(X)
@@ -140,13 +151,16 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
     def _start(self) -> Parameters:
         hidden = checks.integer("n_components", self.n_components, 1)
         parameters = Parameters.zeros(hidden, self.n_features_in_)
-        self._seed, self._calls = self._own_seed(), 0
+        self.__dict__.pop("_seed", None)
+        self.__dict__.pop("h_samples_", None)
         noise = self._next_random().standard_normal((self.n_features_in_, hidden), np.float32)
         np.multiply(noise, 0.01, out=parameters.components.T)
-        self.h_samples_ = np.zeros((1, hidden), np.float32)
         return parameters
 
     def _next_random(self) -> np.random.Generator:
+        """A new generator for each call that draws, so that a pickle needs only two numbers."""
+        if "_seed" not in vars(self):
+            self._seed, self._calls = self._own_seed(), 0
         self._calls += 1
         return np.random.Generator(np.random.SFC64([self._seed, self._calls]))
 
@@ -160,14 +174,18 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         count, rows, random = X.shape[0], rows_of(X), self._next_random()
         shuffle = checks.flag("shuffle", self.shuffle) and count > size
         rule = Rule(rate / min(size, count), min(size, count), steps + (not persistent), persistent)
-        trainer = Trainer(parameters, self.h_samples_, size, rule, random, driver)
+        states = np.atleast_2d(getattr(self, "h_samples_", 0))
+        trainer = Trainer(parameters, states, size, rule, random, driver)
 
-        driver.begin("learning", epochs, "epochs")
+        driver.begin("learning", epochs * count, "samples")
         for epoch in range(epochs):
             began = time.monotonic()
             trainer.epoch(rows, random.permutation(count) if shuffle else np.arange(count))
             if verbose:
-                seconds, score = time.monotonic() - began, _glance(parameters, X, 256)
+                seconds, score = (
+                    time.monotonic() - began,
+                    _glance(parameters, X, 256, driver.threads),
+                )
                 print(f"epoch {epoch + 1}: pseudo-likelihood {score:.2f}, {seconds:.2f} s")
         if not parameters.are_finite():
             raise ConvergenceError(
@@ -177,22 +195,20 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         self._keep(parameters)
         self.h_samples_ = trainer.chains.copy()
 
-    def _is_lost(self, X: Table, driver: Driver) -> bool:
-        return False
-
     def _keep(self, parameters: Parameters) -> None:
         self.components_, self.intercept_visible_, self.intercept_hidden_, _ = parameters
         self._kept = parameters
 
     def _parameters(self) -> Parameters:
-        """Those in the attributes, which a user may have replaced."""
+        """Those in the attributes, which a user may have set, even without a fit."""
         check_is_fitted(self)
         given = [getattr(self, name) for name in _ATTRIBUTES]
-        if all(map(operator.is_, given, self._kept)):
+        if "_kept" in vars(self) and all(map(operator.is_, given, self._kept)):
             return self._kept
         parameters = Parameters.copied(*given)
-        if parameters.visible.size != self.n_features_in_ or not parameters.are_finite():
-            raise ValueError(f"the weights must be finite, and for {self.n_features_in_} features")
+        features = self.__dict__.setdefault("n_features_in_", parameters.visible.size)
+        if parameters.visible.size != features or not parameters.are_finite():
+            raise ValueError(f"the weights must be finite, and for {features} features")
         return parameters
 
     @property
@@ -217,8 +233,8 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         return tags
 
 
-def _glance(parameters: Parameters, X: Table, count: int) -> float:
+def _glance(parameters: Parameters, X: Table, count: int, threads: int) -> float:
     """The mean pseudo-likelihood of about so many samples, evenly spaced."""
-    with Driver() as driver:
+    with Driver(threads) as driver:
         some = as_table(X[:: max(1, X.shape[0] // count)])
         return float(inference.pseudo_likelihoods(parameters, some, driver).mean())

@@ -32,8 +32,7 @@ class Trainer:
     ) -> None:
         self.layers, self.rule, self.driver = parameters.layers, rule, driver
         visible, hidden = self.layers.visible.size, self.layers.hidden.size
-        most = min(_MOST_TASKS, max(1, visible // STRIP // _STRIPS_IN_A_TASK))
-        self.tasks = tasks = 1 << most.bit_length() - 1
+        self.tasks = tasks = _tasks(visible // STRIP)
         rows = rule.batch + chains
         size = 4 * rows * (visible + (tasks + 2) * hidden)
         memory.require(size, "a batch", "lower batch_size")
@@ -63,7 +62,7 @@ class Trainer:
 
         def job(tickets: Span, worker: Worker) -> Job:
             train(self.layers, rows, order, self.rule, self.work, board, tickets, worker)
-            yield (tickets[1] - tickets[0]) / total / threads
+            yield len(order) * (tickets[1] - tickets[0]) / total / threads
 
         at_once = threads * max(1, int(2 * CALL_SECONDS / task_seconds))
         for first in range(0, total, at_once):
@@ -75,3 +74,9 @@ class Trainer:
         first, last = thread * self.tasks // threads, (thread + 1) * self.tasks // threads
         others = [*range(last, self.tasks), *range(first)]
         return np.array([*range(first, last), *reversed(others)], np.int64)
+
+
+def _tasks(visible_strips: int) -> int:
+    """A power of two. It fixes the sums and the streams, so it must not depend on the threads."""
+    most = max(min(visible_strips, 2), visible_strips // _STRIPS_IN_A_TASK)
+    return min(_MOST_TASKS, 1 << (most.bit_length() - 1))

@@ -1,6 +1,6 @@
 """Matrix products that skip the zeros of their left factor, as most states of a layer are.
 
-Each output adds its terms in order, so the width of a panel never changes a result.
+Each output adds its terms in order, so no result depends on a panel's width or a skipped zero.
 """
 
 from collections.abc import Callable
@@ -10,13 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import ZERO, inlined, kernel, named
-from ..lanes import WIDE, convert, load, lowest_bit, multiply_add, splat, stack_array, store, to_bits
-from ..shuffles import load_rows, store_rows, stretch, transposed
+from ..lanes import (
+    WIDE,
+    convert,
+    count_bits,
+    load,
+    lowest_bit,
+    multiply_add,
+    splat,
+    stack_array,
+    store,
+    to_bits,
+    total,
+)
+from ..pages import Span
+from ..shuffles import join, load_rows, repeat, store_rows, stretch, transposed
 
 STRIP = 64
 """The most terms in one product. Their zeros fit in a word, and their panel in the L1 cache."""
 
 _ROWS = 256
+_FULL = 0.6  # the share of values above which skipping the zeros does not pay
 _SIDE = 16 if WIDE else 8
 _SQUARE = _SIDE * _SIDE
 
@@ -52,11 +66,20 @@ def _find(pattern: _Pattern, left: Window, first: int, last: int, depth: int) ->
     return count
 
 
+@inlined
+def _full_rows(pattern: _Pattern, count: int, first: int, depth: int) -> int:
+    """How many of a block's first rows, in fours, are mostly not zeros."""
+    full = ZERO
+    while full + 4 <= count and pattern.rows[full + 3] == first + full + 3:
+        if total(count_bits(load(pattern.bits, full, 4))) < _FULL * 4 * depth:
+            break
+        full += 4
+    return full
+
+
 def _panel(real: Any, width: int) -> Callable[..., None]:
-    def add(
-        out: Window, left: Window, right: Window, pattern: _Pattern, count: int, column: int
-    ) -> None:
-        for entry in range(count):
+    def add(out: Window, left: Window, right: Window, pattern: _Pattern, column: int) -> None:
+        for entry in range(pattern.rows.size):
             row, bits, sums = pattern.rows[entry], pattern.bits[entry], splat(real(0), width)
             while True:
                 k = lowest_bit(bits)
@@ -71,10 +94,36 @@ def _panel(real: Any, width: int) -> Callable[..., None]:
     return inlined(named(add, real, width))
 
 
+def _tile(real: Any) -> Callable[..., None]:
+    width = (256 if WIDE else 64) // np.dtype(real).itemsize
+    lanes = 4 * width
+
+    def add(out: Window, left: Window, right: Window, rows: Span, depth: int, columns: int) -> None:
+        """Where there is little to skip, each load of `right` serves four rows."""
+        for column in range(0, columns, width):
+            for row in range(rows[0], rows[1], 4):
+                sums = splat(real(0), lanes)
+                for k in range(depth):
+                    at, gap = left.start + row * left.stride + k, left.stride
+                    factors = join(
+                        stretch(load(left.values, at, 1), width),
+                        stretch(load(left.values, at + gap, 1), width),
+                        stretch(load(left.values, at + 2 * gap, 1), width),
+                        stretch(load(left.values, at + 3 * gap, 1), width),
+                    )
+                    terms = load(right.values, right.start + k * right.stride + column, width)
+                    sums = multiply_add(repeat(convert(terms, real), lanes), factors, sums)
+                at = out.start + row * out.stride + column
+                sums += load_rows(out.values, at, out.stride, width, lanes)
+                store_rows(out.values, at, out.stride, width, sums)
+
+    return inlined(named(add, real, "tile"))
+
+
 def _product(real: Any) -> Callable[..., None]:
     width = (512 if WIDE else 256) // np.dtype(real).itemsize  # eight registers of sums
     narrow = min(width, STRIP)
-    add_wide = _panel(real, width)
+    add_tiles, add_wide = _tile(real), _panel(real, width)
     add_narrow = add_wide if narrow == width else _panel(real, narrow)
 
     def add(out: Window, left: Window, right: Window, rows: int, depth: int, columns: int) -> None:
@@ -85,10 +134,13 @@ def _product(real: Any) -> Callable[..., None]:
         pattern = _Pattern(stack_array(_ROWS, np.int64), stack_array(_ROWS, np.uint64))
         for first in range(0, rows, _ROWS):
             count = _find(pattern, left, first, min(first + _ROWS, rows), depth)
+            full = _full_rows(pattern, count, first, depth)
+            add_tiles(out, left, right, (first, first + full), depth, columns)
+            rest = _Pattern(pattern.rows[full:count], pattern.bits[full:count])
             for column in range(0, columns - width + 1, width):
-                add_wide(out, left, right, pattern, count, column)
+                add_wide(out, left, right, rest, column)
             if columns % width:
-                add_narrow(out, left, right, pattern, count, columns - narrow)
+                add_narrow(out, left, right, rest, columns - narrow)
 
     return kernel(named(add, real))
 
