@@ -9,7 +9,7 @@ from ...kernels.fitting.rbm_rows import Rows
 from ...kernels.fitting.rbm_tickets import SPACING
 from ...kernels.fitting.rbm_training import Rule, Work, Worker, train
 from .. import memory
-from ..driver import CALL_SECONDS, Driver, Job, Span
+from ..driver import CALL_SECONDS, Driver, Job
 from .rbm_arrays import Parameters, new_streams, padded, strips, table
 
 _MOST_TASKS = 16
@@ -60,14 +60,14 @@ class Trainer:
             for thread in range(threads)
         ]
 
-        def job(tickets: Span, worker: Worker) -> Job:
-            train(self.layers, rows, order, self.rule, self.work, board, tickets, worker)
-            yield len(order) * (tickets[1] - tickets[0]) / total / threads
+        def job(first: int, last: int, worker: Worker) -> Job:
+            train(self.layers, rows, order, self.rule, self.work, board, last, worker)
+            yield len(order) * (last - first) / total / threads
 
         at_once = threads * max(1, int(2 * CALL_SECONDS / task_seconds))
         for first in range(0, total, at_once):
-            tickets = first, min(first + at_once, total)
-            self.driver.finish([job(tickets, worker) for worker in workers], threads)
+            last = min(first + at_once, total)
+            self.driver.finish([job(first, last, worker) for worker in workers], threads)
 
     def _preference(self, thread: int, threads: int) -> NDArray[np.int64]:
         """A thread's own tasks, whose weights stay in its cache, then the others' from the end."""

@@ -25,7 +25,7 @@ from ..pages import Span
 from ..shuffles import store_some
 from ..streams import Stream
 from .rbm_layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
-from .rbm_products import STRIP, add_product, add_product_in_float64, window
+from .rbm_products import SIDE, STRIP, add_product, add_product_in_float64, window
 from .rbm_rows import Rows, read
 
 Doubles: TypeAlias = NDArray[np.float64]
@@ -52,7 +52,7 @@ def _receiver(real: Any, add: Callable[..., None]) -> Callable[..., None]:
             return
         for unit in range(0, rows.width, STRIP):
             _read_strip(scratch.states, rows, span, unit)
-            add(logits, states, window(layers.weights, unit, ZERO), count, ZERO + STRIP, hidden)
+            add(logits, states, window(layers.weights, unit, ZERO), count, SIDE, hidden)
 
     return kernel(named(receive, real))
 
@@ -181,7 +181,7 @@ def pseudo_likelihoods(
                     gain = _softplus_sum(scratch.logits[row], hidden, weights, change) - chances[-1]
                 states[row, k] = gain + change * bias
         for row in range(count):
-            out[span[0] + row] -= _softplus_sum(states[row], ZERO + STRIP, layers.weights[0], 0.0)
+            out[span[0] + row] -= _softplus_sum(states[row], SIDE, layers.weights[0], 0.0)
 
 
 @inlined

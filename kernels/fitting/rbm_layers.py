@@ -13,7 +13,7 @@ from ..elementary import exp_minus, exp_minus_single
 from ..gibbs.decision import decide_reals
 from ..lanes import LANES, Vector, absolute, convert, from_bits, load, splat, store, view, where
 from ..streams import Stream, close_stream, open_stream, step
-from .rbm_products import STRIP, Window, add_product, transpose, window
+from .rbm_products import SIDE, STRIP, Window, add_product, transpose, window
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -70,11 +70,10 @@ def draw_visible(
     stream: Stream,
 ) -> None:
     """Draw the strip of visible units from `first` on, for each chain's `hidden` states."""
-    side = ZERO + STRIP
-    fill(states, chains, layers.visible, first, side)
+    fill(states, chains, layers.visible, first, SIDE)
     for unit in range(0, layers.hidden.size, STRIP):
-        transpose(square, window(layers.weights, first, unit), side)
+        transpose(square, window(layers.weights, first, unit), SIDE)
         add_product(
-            states, window(hidden, ZERO, unit), window(square, ZERO, ZERO), chains, side, side
+            states, window(hidden, ZERO, unit), window(square, ZERO, ZERO), chains, SIDE, SIDE
         )
-    draw(states, states, chains, side, stream)
+    draw(states, states, chains, SIDE, stream)

@@ -29,10 +29,13 @@ from ..shuffles import join, load_rows, repeat, store_rows, stretch, transposed
 STRIP = 64
 """The most terms in one product. Their zeros fit in a word, and their panel in the L1 cache."""
 
+SIDE = ZERO + STRIP
+"""`STRIP` as an argument. A literal would make Numba compile the callee again."""
+
 _ROWS = 256
 _FULL = 0.6  # the share of values above which skipping the zeros does not pay
-_SIDE = 16 if WIDE else 8
-_SQUARE = _SIDE * _SIDE
+_EDGE = 16 if WIDE else 8  # of a square that is transposed in registers
+_SQUARE = _EDGE * _EDGE
 
 
 class Window(NamedTuple):
@@ -151,8 +154,8 @@ add_product, add_product_in_float64 = _product(np.float32), _product(np.float64)
 @kernel
 def transpose(out: NDArray[np.float32], source: Window, rows: int) -> None:
     """Turn `rows` rows of `STRIP` values, and up to 15 more, into the first columns of `out`."""
-    for row in range(0, rows, _SIDE):
-        for column in range(0, STRIP, _SIDE):
+    for row in range(0, rows, _EDGE):
+        for column in range(0, STRIP, _EDGE):
             at = source.start + row * source.stride + column
-            square = transposed(load_rows(source.values, at, source.stride, _SIDE, _SQUARE))
-            store_rows(out, column * STRIP + row, STRIP, _SIDE, square)
+            square = transposed(load_rows(source.values, at, source.stride, _EDGE, _SQUARE))
+            store_rows(out, column * STRIP + row, STRIP, _EDGE, square)

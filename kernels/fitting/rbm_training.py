@@ -17,7 +17,7 @@ from ..compiler import ZERO, inlined, kernel
 from ..lanes import LANES, load, multiply_add, splat, store
 from ..pages import Span
 from .rbm_layers import Layers, Singles, draw, draw_visible, sigmoid
-from .rbm_products import STRIP, add_product, transpose, window
+from .rbm_products import SIDE, STRIP, add_product, transpose, window
 from .rbm_rows import Rows, read
 from .rbm_tickets import Board, claim, opens, report, reported
 
@@ -45,12 +45,24 @@ class Worker(NamedTuple):
     patience: int
 
 
-class Batch(NamedTuple):
-    start: int  # its place in the order
+class _Round(NamedTuple):
+    batch: int
+    turn: int  # among the batch's rounds
     samples: int
     chains: int
     rate: float
     chain_rate: float  # the chains together weigh as much as the samples, with the other sign
+    low: int  # the rows from `low` to `high` get new hidden logits
+    high: int
+
+
+@inlined
+def _round(rule: Rule, work: Work, count: int, number: int) -> _Round:
+    batch, turn = number // rule.rounds, number % rule.rounds
+    samples = max(0, min(rule.batch, count - batch * rule.batch))
+    chains = len(work.hidden) if rule.persistent else samples
+    low, high = samples if turn else 0, samples + (chains if turn or rule.persistent else 0)
+    return _Round(batch, turn, samples, chains, rule.rate, -rule.rate * samples / chains, low, high)
 
 
 @kernel
@@ -61,124 +73,105 @@ def train(
     rule: Rule,
     work: Work,
     board: Board,
-    tickets: Span,
+    tickets: int,
     worker: Worker,
 ) -> None:
-    """Do those of the tickets that no other thread takes first."""
+    """Do those of the first so many tickets that no other thread takes."""
     tasks = len(work.streams)
-    for phase in range(reported(board) // tasks, (tickets[1] - 1) // tasks + 1):
+    for phase in range(reported(board) // tasks, (tickets - 1) // tasks + 1):
         if not opens(board, phase * tasks, worker.patience):
             return
+        now = _round(rule, work, order.size, phase // 2)
         for task in worker.tasks:
             ticket = phase * tasks + task
-            if ticket < tickets[1] and claim(board, task, ticket):
-                _do(layers, rows, order, rule, work, phase, task, worker.square)
-                report(board)
+            if ticket >= tickets or not claim(board, task, ticket):
+                continue
+            if phase % 2:
+                _hidden_task(layers, work, now, task, now.turn == rule.rounds - 1)
+            else:
+                _visible_task(layers, rows, order, rule, work, now, task, worker.square)
+            report(board)
 
 
 @inlined
-def _do(
+def _visible_task(
     layers: Layers,
     rows: Rows,
     order: NDArray[np.int64],
     rule: Rule,
     work: Work,
-    phase: int,
+    now: _Round,
     task: int,
     square: Singles,
 ) -> None:
-    number, turn = phase // 2 // rule.rounds, phase // 2 % rule.rounds
-    batch, tasks = _batch(rule, work, order.size, number), len(work.streams)
-    # The rows that move in this round.
-    low = batch.samples if turn else ZERO
-    high = batch.samples + (batch.chains if turn or rule.persistent else 0)
-    if phase % 2:
-        first, last = _share(layers.hidden.size, task, tasks)
-        _gather(layers, work, batch, low, high, first, last)
-        logits = window(work.logits[0], high - batch.chains, first)
-        draw(
-            window(work.hidden, ZERO, first), logits, batch.chains, last - first, work.streams[task]
-        )
-        if turn == rule.rounds - 1:
-            _update_hidden(layers, work, high, first, last)
-        return
-
-    shares = work.logits[task]
-    for k in range(low * shares.shape[1], high * shares.shape[1], 16):
+    shares, stream, start = work.logits[task], work.streams[task], now.batch * rule.batch
+    for k in range(now.low * shares.shape[1], now.high * shares.shape[1], 16):
         store(shares, k, splat(np.float32(0), 16))
-    first, last = _share(layers.visible.size, task, tasks)
+    first, last = _share(layers.visible.size, task, len(work.streams))
     for unit in range(first, last, STRIP):
         states = work.visible[unit // STRIP]
-        if number and not turn:
-            previous = _batch(rule, work, order.size, number - 1)
-            _update_strip(layers, unit, states, work.terms, previous, square)
-        if not batch.samples:
+        if now.batch and not now.turn:
+            before = _round(rule, work, order.size, now.batch * rule.rounds - 1)
+            _update_strip(layers, unit, states, work.terms, before, square)
+        if not now.samples:
             continue
-        for row in range(low, batch.samples):
-            later = order[min(batch.start + row + rule.batch, order.size - 1)]
-            read(states, row, rows, order[batch.start + row], unit, later)
-        if high > batch.samples:
-            chains = window(states, batch.samples, ZERO)
-            draw_visible(
-                chains, layers, unit, work.hidden, batch.chains, square, work.streams[task]
-            )
-        out, weights = window(shares, low, ZERO), window(layers.weights, unit, ZERO)
-        add_product(
-            out, window(states, low, ZERO), weights, high - low, ZERO + STRIP, layers.hidden.size
-        )
+        for row in range(now.low, now.samples):
+            later = order[min(start + row + rule.batch, order.size - 1)]
+            read(states, row, rows, order[start + row], unit, later)
+        if now.high > now.samples:
+            chains = window(states, now.samples, ZERO)
+            draw_visible(chains, layers, unit, work.hidden, now.chains, square, stream)
+        out, given = window(shares, now.low, ZERO), window(states, now.low, ZERO)
+        weights = window(layers.weights, unit, ZERO)
+        add_product(out, given, weights, now.high - now.low, SIDE, layers.hidden.size)
 
 
 @inlined
-def _batch(rule: Rule, work: Work, count: int, number: int) -> Batch:
-    samples = max(0, min(rule.batch, count - number * rule.batch))
-    chains = len(work.hidden) if rule.persistent else samples
-    return Batch(number * rule.batch, samples, chains, rule.rate, -rule.rate * samples / chains)
+def _hidden_task(layers: Layers, work: Work, now: _Round, task: int, ends_batch: bool) -> None:
+    first, last = _share(layers.hidden.size, task, len(work.streams))
+    stride = work.terms.shape[1]
+    for row in range(now.low, now.high):
+        for unit in range(first, last, LANES):
+            at, logits = row * stride + unit, load(layers.hidden, unit, LANES)
+            for share in range(len(work.logits)):
+                logits += load(work.logits, share * work.terms.size + at, LANES)
+            store(work.logits, at, logits)  # in the place of the first share
+            store(work.terms, at, sigmoid(logits) * _rate(now, row))
+
+    # The last rows are the chains, or else the samples that they start from.
+    given = window(work.logits[0], now.high - now.chains, first)
+    draw(window(work.hidden, ZERO, first), given, now.chains, last - first, work.streams[task])
+    if ends_batch:
+        for unit in range(first, last, STRIP):
+            change = splat(np.float32(0), STRIP)
+            for row in range(now.high):
+                change += load(work.terms, row * stride + unit, STRIP)
+            store(layers.hidden, unit, load(layers.hidden, unit, STRIP) + change)
+
+
+@inlined
+def _update_strip(
+    layers: Layers, unit: int, states: Singles, terms: Singles, last: _Round, square: Singles
+) -> None:
+    """Learn from the states and terms that a batch's last round has left."""
+    change = splat(np.float32(0), STRIP)
+    for row in range(last.high):
+        change = multiply_add(load(states, row * STRIP, STRIP), _rate(last, row), change)
+    store(layers.visible, unit, load(layers.visible, unit, STRIP) + change)
+
+    weights, by_unit = window(layers.weights, unit, ZERO), window(square, ZERO, ZERO)
+    for row in range(0, last.high, STRIP):
+        depth = min(STRIP, last.high - row)
+        transpose(square, window(states, row, ZERO), depth)
+        add_product(weights, by_unit, window(terms, row, ZERO), SIDE, depth, layers.hidden.size)
+
+
+@inlined
+def _rate(now: _Round, row: int) -> float:
+    return now.rate if row < now.samples else now.chain_rate
 
 
 @inlined
 def _share(units: int, task: int, tasks: int) -> Span:
     strips = units // STRIP
     return strips * task // tasks * STRIP, strips * (task + 1) // tasks * STRIP
-
-
-@inlined
-def _gather(
-    layers: Layers, work: Work, batch: Batch, low: int, high: int, first: int, last: int
-) -> None:
-    """Add up the hidden logits, in the place of the first task's shares, and set the terms."""
-    for row in range(low, high):
-        rate = batch.rate if row < batch.samples else batch.chain_rate
-        for unit in range(first, last, LANES):
-            at, logits = row * work.terms.shape[1] + unit, load(layers.hidden, unit, LANES)
-            for task in range(len(work.logits)):
-                logits += load(work.logits, task * work.terms.size + at, LANES)
-            store(work.logits, at, logits)
-            store(work.terms, at, sigmoid(logits) * rate)
-
-
-@inlined
-def _update_hidden(layers: Layers, work: Work, rows: int, first: int, last: int) -> None:
-    for unit in range(first, last, STRIP):
-        change = splat(np.float32(0), STRIP)
-        for row in range(rows):
-            change += load(work.terms, row * work.terms.shape[1] + unit, STRIP)
-        store(layers.hidden, unit, load(layers.hidden, unit, STRIP) + change)
-
-
-@inlined
-def _update_strip(
-    layers: Layers, unit: int, states: Singles, terms: Singles, batch: Batch, square: Singles
-) -> None:
-    rows, change = batch.samples + batch.chains, splat(np.float32(0), STRIP)
-    for row in range(rows):
-        rate = batch.rate if row < batch.samples else batch.chain_rate
-        change = multiply_add(load(states, row * STRIP, STRIP), rate, change)
-    store(layers.visible, unit, load(layers.visible, unit, STRIP) + change)
-
-    weights, by_unit = window(layers.weights, unit, ZERO), window(square, ZERO, ZERO)
-    for row in range(0, rows, STRIP):
-        depth = min(STRIP, rows - row)
-        transpose(square, window(states, row, ZERO), depth)
-        add_product(
-            weights, by_unit, window(terms, row, ZERO), ZERO + STRIP, depth, layers.hidden.size
-        )
