@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .learning import report as learning
 from .neighbors import report as neighbors
+from .rbm import report as rbm
 from .sampling import report as sampling
 from .tables import DOCS, setting
 
@@ -17,6 +18,7 @@ def main(path):
         "sampling": sampling,
         "neighbors": neighbors,
         "learning": learning,
+        "rbm": rbm,
     }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
             machine = setting(run["machine_info"], subject.PACKAGES, results)
