@@ -13,8 +13,8 @@ from ...kernels.streams import STREAM_WORDS
 from .. import checks, memory
 from ..learning.tables import Table, refuse_non_finite
 
-_KINDS = np.float32, np.float64, np.uint8, np.int64, np.uint32
-_NO_ROWS = Rows(*(checks.read_only(np.empty(0, kind)) for kind in _KINDS), 0)  # type: ignore
+_KINDS: list[DTypeLike] = [np.float32, np.float64, np.uint8, np.int64, np.uint32]
+_NO_ROWS = Rows._make([*(checks.read_only(np.empty(0, kind)) for kind in _KINDS), 0])
 _GAP = 16  # after each row, so that a column does not fall on a few sets of the cache
 
 
@@ -50,7 +50,9 @@ class Parameters(NamedTuple):
         return copy
 
     def are_finite(self) -> bool:
-        return all(np.isfinite(each).all() for each in (self.layers.weights, *self[1:3]))
+        return all(
+            np.isfinite(each).all() for each in (self.layers.weights, self.visible, self.hidden)
+        )
 
 
 def padded(count: int, step: int = STRIP) -> int:
@@ -81,7 +83,9 @@ def rows_of(X: Table) -> Rows:
         )
     if X.dtype == np.int8:
         X = X.view(np.uint8) if X.min() >= 0 else memory.frozen(X.astype(np.float32))
-    return rows._replace(**{{4: "singles", 8: "doubles", 1: "octets"}[X.itemsize]: X.ravel()})
+    if X.dtype == np.uint8:
+        return rows._replace(octets=X.ravel())
+    return rows._replace(singles=X.ravel()) if X.itemsize == 4 else rows._replace(doubles=X.ravel())
 
 
 def check_range(X: Table) -> None:

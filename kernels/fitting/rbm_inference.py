@@ -121,7 +121,10 @@ def gibbs_step(
 
 @inlined
 def _softplus_sum(logits: Doubles, count: int, weights: Singles, change: float) -> float:
-    """The sum of log(1 + exp(x)) over the first values of `x = logits + change * weights`."""
+    """The sum of log(1 + exp(x)) over the first values of `x = logits + change * weights`.
+
+    With no `change`, any `weights` that are long enough will do.
+    """
     sums = splat(0.0, _LANES)
     for first in range(0, count, _RUN):
         product = splat(1.0, _LANES)
@@ -147,7 +150,8 @@ def log_weights(layers: Layers, rows: Rows, span: Span, scratch: Scratch, out: D
         out[span[0] + row] += _softplus_sum(logits, layers.hidden.size, layers.weights[0], 0.0)
     for unit in range(0, rows.width, STRIP):
         _read_strip(scratch.states, rows, span, unit)
-        biases = maximum(convert(load(layers.visible, unit, STRIP), np.float64), -1e300)  # 0 * inf
+        # The padding's biases must be finite here, to be multiplied by zero.
+        biases = maximum(convert(load(layers.visible, unit, STRIP), np.float64), -1e300)
         for row in range(span[1] - span[0]):
             out[span[0] + row] += total(load(scratch.states, row * STRIP, STRIP) * biases)
 

@@ -17,6 +17,7 @@ from ..lanes import (
     load,
     lowest_bit,
     multiply_add,
+    prefetch_far,
     splat,
     stack_array,
     store,
@@ -114,7 +115,10 @@ def _tile(real: Any) -> Callable[..., None]:
                         stretch(load(left.values, at + 2 * gap, 1), width),
                         stretch(load(left.values, at + 3 * gap, 1), width),
                     )
-                    terms = load(right.values, right.start + k * right.stride + column, width)
+                    at = right.start + k * right.stride + column
+                    # The tiles of a panel take turns to fetch the lines of the next strip.
+                    prefetch_far(right.values, at + STRIP * right.stride + row * 4 % width)
+                    terms = load(right.values, at, width)
                     sums = multiply_add(repeat(convert(terms, real), lanes), factors, sums)
                 at = out.start + row * out.stride + column
                 sums += load_rows(out.values, at, out.stride, width, lanes)
