@@ -73,7 +73,6 @@ def fit(
 
     import pandas as pd
 
-    from ..engine.fitting.assessment import assess
     from .held_out import LEAST_ROWS, held_out_scores
 
     rows = pd.DataFrame(table.states, columns=table.labels, copy=False)
@@ -84,7 +83,7 @@ def fit(
     ).fit(rows)
     if out is not None:
         learner.model_.save(out)  # now, so that a failure in the checks does not lose it
-    assessment = assess(learner, rows)
+    assessment = learner.assess(rows)
     facts = {
         "data": str(data),
         "n_samples": len(rows),

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, log_expit
-from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.fitting.completions import FREE
 from ..blas import one_blas_thread
-from ..driver import threads_of_jobs
 from ..models.machine import OFF_VALUES, BoltzmannMachine
 from ..partition.log_partition import LogPartition, log_partition
 from ..sampling.exact import exact
@@ -21,8 +19,6 @@ from .frame import table_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from .learner import BoltzmannLearner
 
 Reals = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -86,15 +82,16 @@ class _Statistics(NamedTuple):
 
 
 @one_blas_thread()
-def assess(learner: "BoltzmannLearner", V: Any) -> Assessment:
-    """Compare a fitted `BoltzmannLearner` with data that it can score."""
-    check_is_fitted(learner)
-    if (model := learner.model_).input_weights is not None:
-        raise ValueError("assess takes a model of P(v), and this one has inputs: use score")
-    states = learner._rows(V, None, None, None, reset=False)[0].states
+def assess(
+    model: BoltzmannMachine,
+    states: NDArray[np.int8],
+    seed: int,
+    threads: int | None,
+    progress: bool | None,
+) -> Assessment:
+    """`states` are the visible units' data: 1, 0 or FREE."""
     on, known = states == 1, states != FREE
-    seed, threads = learner._own_seed(), threads_of_jobs(learner.n_jobs)
-    options: dict[str, Any] = {"threads": threads, "progress": learner.progress}
+    options: dict[str, Any] = {"threads": threads, "progress": progress}
     data, log_z = _measured(on, known), log_partition(model, seed=seed, **options)
     if model.n_units <= _MOST_ENUMERATED:
         fitted, entropy, error = _by_enumeration(model, known, seed, options)

@@ -60,7 +60,8 @@ class Chains:
             for _, batch in ensemble.draw(sweeps, 1):
                 counts.add(batch, self._driver)
             with_others = np.outer(counts.means(), rows[:1].features()[0, n:])
-            return self._share * np.hstack([np.asarray(counts.correlations()), with_others])
+            table = np.hstack([np.asarray(counts.correlations()), with_others])
+            return self._share * table
 
         total, turns = np.zeros_like(table), -(-sweeps // _THIN)
         for _ in range(turns):

@@ -1,24 +1,26 @@
 """`BoltzmannLearner`: the estimator that fits a Boltzmann machine to binary data."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .. import checks, memory
+from .. import checks
 from ..blas import one_blas_thread
+from ..driver import threads_of_jobs
 from ..estimator import Estimator
-from ..learning.learner import require_weight, sample_weights
+from ..learning.learner import require_weight
 from ..models.machine import OFF_VALUES
-from .coding import decode, not_binary
-from .frame import Frame, in_units, table_of, with_hidden
-from .layout import MAX_INPUTS, MAX_UNITS
+from .assessment import Assessment, assess
+from .frame import Frame, in_units, machine_of, table_of, with_hidden
+from .intake import take_in, weights_of
+from .layout import Layout
 from .methods import METHODS, choose, solve, strength_by_ebic
-from .rows import Reals, Rows
+from .online import HebbianRule, Progress
+from .rows import Reals
 from .scores import log_probabilities
 
 
@@ -60,7 +62,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
     units: str | None = None
     binarize: float | None = None
     learning_rate: float | Literal["auto"] = "auto"
-    sweeps: int = 10
+    sweeps: int | Literal["auto"] = "auto"
     random_state: Any = None
     n_jobs: int | None = None
     progress: bool | None = None
@@ -85,7 +87,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
         if l1 is None and hidden:
             raise ValueError("l1='ebic' cannot be used with hidden units: give l1 a number")
         with self._all_or_nothing(), self._driver() as driver, one_blas_thread():
-            rows, units, labels = self._rows(X, y, inputs, sample_weight, reset=True)
+            rows, units, labels = take_in(self, X, y, inputs, sample_weight, is_new=True)
             require_weight(rows.weights.sum())
             frame, seed = Frame(rows, units, labels), self._own_seed()
             if l2 == 0 and l1 == 0:
@@ -98,7 +100,53 @@ class BoltzmannLearner(DensityMixin, Estimator):
             if len(table):
                 table = solve(problem, self.method_, np.random.default_rng([seed, 0]))
             self.model_, self._seed = frame.model(table, hidden, recurrent), seed
+            self._progress: dict[str, Any] = {"samples": problem.count}
         return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        inputs: ArrayLike | None = None,
+    ) -> Self:
+        """One pass of the contrastive Hebbian rule over these samples, in order.
+
+        It goes on from `model_`, and nothing checks how near the data it has come.
+        """
+        hidden, recurrent, l2, l1 = self._settings()
+        if l1 is None:
+            raise ValueError("l1='ebic' needs all the data: use fit, or give l1 a number")
+        rate = checks.unless_auto(checks.positive, "learning_rate", self.learning_rate)
+        sweeps = checks.unless_auto(checks.integer, "sweeps", self.sweeps, 1)
+        with self._all_or_nothing(), self._driver() as driver:
+            is_new = not hasattr(self, "model_")
+            rows, units, labels = take_in(self, X, y, inputs, sample_weight, is_new=is_new)
+            layout = Layout(self.n_features_in_, hidden, rows.inputs.shape[1], recurrent)
+            if is_new:
+                self._seed = self._own_seed()
+                past = Progress.start(layout, None, 0.0, self._seed)
+            else:
+                past, labels = (
+                    self._past(layout),
+                    self.model_.labels and self.model_.labels[: layout.visible],
+                )
+            rule = HebbianRule(layout, OFF_VALUES[units], rate, sweeps, l2 or 0.0, l1)
+            now = rule.apply(past, replace(rows, states=with_hidden(rows.states, hidden)), driver)
+            self.model_ = machine_of(now.mean, units, labels, hidden, recurrent)
+            self.method_, self.l1_, self._progress = "hebbian", l1, vars(now)
+        return self
+
+    def _past(self, layout: Layout) -> Progress:
+        table = table_of(self.model_)
+        if table.shape != layout.shape or (layout.table(layout.point(table)) != table).any():
+            raise ValueError(
+                "hidden and recurrent cannot change between calls: start again with fit"
+            )
+        if self.method_ == "hebbian":
+            return Progress(**self._progress)
+        return Progress.start(layout, table, self._progress["samples"], self._seed)
 
     def score_samples(
         self, X: Any, y: ArrayLike | None = None, *, inputs: ArrayLike | None = None
@@ -109,7 +157,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
         """
         check_is_fitted(self)
         model, visible = self.model_, self.n_features_in_
-        rows = self._rows(X, y, inputs, None, reset=False)[0]
+        rows = take_in(self, X, y, inputs).rows
         rows = replace(rows, states=with_hidden(rows.states, model.n_units - visible))
         table = in_units(table_of(model), model.units, "binary")
         entangled = 0 if model.couplings is None else visible
@@ -127,9 +175,17 @@ class BoltzmannLearner(DensityMixin, Estimator):
     ) -> float:
         """The mean of `score_samples`."""
         scores = self.score_samples(X, y, inputs=inputs)
-        weights = _weights(sample_weight, len(scores))
+        weights = weights_of(sample_weight, len(scores))
         require_weight(weights.sum())
         return float(np.average(scores, weights=weights))
+
+    def assess(self, X: Any) -> Assessment:
+        """The model beside these data: rates, correlations, population counts and entropy."""
+        check_is_fitted(self)
+        if self.model_.input_weights is not None:
+            raise ValueError("assess takes a model of P(v), and this one has inputs: use score")
+        states = take_in(self, X, None, None).rows.states
+        return assess(self.model_, states, self._seed, threads_of_jobs(self.n_jobs), self.progress)
 
     def _settings(self) -> tuple[int, bool, float | None, float | None]:
         if isinstance(self.l1, str) and self.l1 != "ebic":
@@ -141,74 +197,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
             None if isinstance(self.l1, str) else checks.positive("l1", self.l1, or_zero=True),
         )
 
-    def _rows(
-        self, X: Any, y: Any, inputs: Any, sample_weight: Any, reset: bool
-    ) -> tuple[Rows, str, Sequence[Hashable] | None]:
-        """With the kind of unit, and the columns' names."""
-        if y is not None and inputs is not None:
-            raise TypeError("y and inputs are two names for the same thing: pass one of them")
-        columns = list(getattr(X, "columns", ()))
-        labels = None if columns == list(range(len(columns))) else columns
-
-        def place(index: tuple[int, ...]) -> str:
-            return f"column {labels[index[1]] if labels else index[1]!r}, row {index[0]:,},"
-
-        values = self._values(X, reset, place)
-        if (size := values.shape[1] + self.hidden) > MAX_UNITS:
-            raise ValueError(
-                f"a fit takes at most {MAX_UNITS:,} units, not {size:,}. Rows must be samples and "
-                "columns units: transpose data that are cells by bins"
-            )
-        memory.require(12 * values.shape[0] * size, "the data", "fit a part with partial_fit")
-        values = values if isinstance(values, np.ndarray) else values.toarray()
-        units = self.units and checks.choice("units", self.units, OFF_VALUES)
-        units = units if reset else self.model_.units
-        if self.binarize is not None:
-            is_on = values > checks.real("binarize", self.binarize)
-            values = np.where(
-                np.isnan(values), np.nan, np.where(is_on, 1, OFF_VALUES[units or "binary"])
-            )
-        states, units = decode(values, units, place)
-
-        drives = _inputs(y if inputs is None else inputs, len(states))
-        if not reset:
-            weights = self.model_.input_weights
-            if drives.shape[1] != (known := 0 if weights is None else weights.shape[1]):
-                raise ValueError(f"the model has {known} inputs, but {drives.shape[1]} were given")
-        return Rows(states, drives, _weights(sample_weight, len(states))), units, labels
-
-    def _values(self, X: Any, reset: bool, place: Any) -> Any:
-        if isinstance(X, np.ma.MaskedArray):
-            X = np.ma.filled(X.astype(np.float64), np.nan)
-        try:
-            return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
-        except ValueError:
-            cells = np.asarray(X, object)
-            for index, cell in np.ndenumerate(cells if cells.ndim == 2 else []):
-                if isinstance(cell, str):
-                    raise not_binary(place(index), cell) from None
-            raise
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _inputs(given: ArrayLike | None, count: int) -> Reals:
-    if given is None:
-        return np.zeros((count, 0))
-    checks.refuse_masked("inputs", given)
-    array = np.asarray(given)
-    inputs = checks.finite_array("inputs", array.astype(float) if array.dtype == object else given)
-    if inputs.ndim not in (1, 2) or len(inputs) != count:
-        raise ValueError(
-            f"inputs must have a row for each of {count:,} samples, not the shape {inputs.shape}"
-        )
-    if (width := inputs.size // count) > MAX_INPUTS:
-        raise ValueError(f"a fit takes at most {MAX_INPUTS:,} inputs, not {width:,}")
-    return inputs.reshape(count, width)
-
-
-def _weights(given: ArrayLike | None, count: int) -> Reals:
-    return np.ones(count) if given is None else np.array(sample_weights(given, count))

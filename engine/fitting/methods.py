@@ -18,7 +18,8 @@ AUTO_SECONDS, MOST_SECONDS = 0.03, 2.0
 EBIC_GAMMA = 0.25
 _PATH_SECONDS = 2e-3
 _STRENGTHS = np.geomspace(1, 1e-3, 46)
-_HOPELESS = 6  # strengths past the best one
+_HOPELESS = 3  # strengths that are clearly worse than the best
+_PROHIBITIVE = 2.0  # more than any slope
 _FIRST_STAGES = 3
 
 
@@ -87,14 +88,16 @@ def strength_by_ebic(problem: Problem, method: str) -> float:
     enough = np.abs(loss.evaluate(point)[1][is_weight] / problem.lasso[is_weight]).max()
     candidates = layout.n_units * layout.recurrent + layout.inputs
     price = np.log(problem.count) + 4 * EBIC_GAMMA * np.log(candidates)
-    criteria: list[float] = []
+    best, lowest, misses, graph, criterion = 0.0, np.inf, 0, np.zeros(0, bool), np.inf
     for strength in 1.001 * enough * _STRENGTHS:
         point = minimise(replace(problem, lasso=strength * problem.lasso), loss, point)
-        weights = np.count_nonzero(point[is_weight])
-        criteria.append(2 * problem.count * loss.evaluate(point)[0] + price * weights)
-        if (
-            len(criteria) > np.argmin(criteria) + _HOPELESS
-            and criteria[-1] > min(criteria) + 4 * price
-        ):
+        if not np.array_equal(graph, graph := is_weight & (point != 0)):
+            # A graph is judged at its own best weights, or shrinkage would favour false edges.
+            barred = np.where(is_weight & ~graph, _PROHIBITIVE, 0.0)
+            value = loss.evaluate(minimise(replace(problem, lasso=barred), loss, point))[0]
+            criterion = 2 * problem.count * value + price * np.count_nonzero(graph)
+        if criterion <= lowest:
+            best, lowest, misses = float(strength), criterion, 0
+        elif (misses := misses + (criterion > lowest + 4 * price)) == _HOPELESS:
             break
-    return float(1.001 * enough * _STRENGTHS[np.argmin(criteria)])
+    return best

@@ -35,6 +35,8 @@ class BoltzmannMachine:
     The model copies its arguments and is immutable.
     """
 
+    __module__ = "glauber"  # so that pickles survive a move
+
     _graph: Couplings
     biases: NDArray[np.float64]
     input_weights: NDArray[np.float64] | None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "Adatron": "learning.adatron",
     "BernoulliRBM": "fitting.rbm",
+    "Assessment": "fitting.assessment",
     "BoltzmannLearner": "fitting.learner",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
@@ -38,6 +39,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
+    from .engine.fitting.assessment import Assessment as Assessment
     from .engine.fitting.learner import BoltzmannLearner as BoltzmannLearner
     from .engine.fitting.rbm import BernoulliRBM as BernoulliRBM
     from .engine.learning.adatron import Adatron as Adatron

@@ -7,7 +7,6 @@ from scipy.stats import entropy
 
 import glauber as gl
 from glauber.engine.fitting import assessment
-from glauber.engine.fitting.assessment import assess
 
 N = 5
 STATES = np.arange(2**N)[:, None] >> np.arange(N) & 1
@@ -33,7 +32,7 @@ def test_both_sides_match_plain_sums(tolerance, off, hidden):
     on = planted(500)
     V = np.where(on, 1, off)
     learner = gl.BoltzmannLearner(hidden=hidden, random_state=0).fit(V)
-    result = assess(learner, V)
+    result = learner.assess(V)
     p = np.exp(learner.score_samples(np.where(STATES, 1, off)))
     for side, rows, weights, error in [
         (0, on, np.ones(500) / 500, 1e-9),
@@ -56,7 +55,7 @@ def test_missing_values_are_left_out_on_both_sides(tolerance):
     complete = planted(20_000)
     V = complete.astype(float)
     V[np.arange(len(V)), np.arange(len(V)) * N // len(V)] = np.nan  # no row is whole
-    result = assess(gl.BoltzmannLearner(random_state=0).fit(complete), V)
+    result = gl.BoltzmannLearner(random_state=0).fit(complete).assess(V)
     assert_allclose(result.rates.data, np.nanmean(V, axis=0))
     assert_allclose(result.correlations.data, pd.DataFrame(V).corr(), atol=1e-9)
     assert_allclose(*result.counts, atol=0.01)
@@ -66,14 +65,14 @@ def test_missing_values_are_left_out_on_both_sides(tolerance):
 def test_data_that_the_learner_cannot_score_is_refused():
     V = planted(200)
     with pytest.raises(ValueError, match="features"):
-        assess(gl.BoltzmannLearner(random_state=0).fit(V), V[:, 1:])
+        gl.BoltzmannLearner(random_state=0).fit(V).assess(V[:, 1:])
     with pytest.raises(ValueError, match="has inputs"):
-        assess(gl.BoltzmannLearner(random_state=0).fit(V[:, 1:], inputs=V[:, :1]), V[:, 1:])
+        gl.BoltzmannLearner(random_state=0).fit(V[:, 1:], inputs=V[:, :1]).assess(V[:, 1:])
 
 
 def test_a_silent_unit_has_no_correlation_and_can_be_drawn():
     V = planted(200) * [0, 1, 1, 1, 1]
-    result = assess(gl.BoltzmannLearner(random_state=0).fit(V), V)
+    result = gl.BoltzmannLearner(random_state=0).fit(V).assess(V)
     assert np.isnan(result.correlations.data[0]).all()
     figure = result.plot()
     assert_allclose(figure.axes[0].images[0].get_array(), result.model.couplings)

@@ -1,0 +1,92 @@
+"""Checks what a user hands to `BoltzmannLearner`, and turns it into rows."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import validate_data
+
+from .. import checks, memory
+from ..learning.learner import sample_weights
+from ..models.machine import OFF_VALUES
+from .coding import decode, not_binary
+from .layout import MAX_INPUTS, MAX_UNITS
+from .rows import Reals, Rows
+
+
+class Data(NamedTuple):
+    rows: Rows  # of the visible units
+    units: str
+    labels: Sequence[Hashable] | None
+
+
+def take_in(
+    learner: Any, X: Any, y: Any, inputs: Any, sample_weight: Any = None, *, is_new: bool = False
+) -> Data:
+    """Unless the data are new, they must suit the learner's model."""
+    if y is not None and inputs is not None:
+        raise TypeError("y and inputs are two names for the same thing: pass one of them")
+    columns = list(getattr(X, "columns", ()))
+    labels = None if columns == list(range(len(columns))) else columns
+
+    def place(index: tuple[int, ...]) -> str:
+        return f"column {labels[index[1]] if labels else index[1]!r}, row {index[0]:,},"
+
+    values = _values(learner, X, is_new, place)
+    units = learner.units if is_new else learner.model_.units
+    if units is not None:
+        checks.choice("units", units, OFF_VALUES)
+    if learner.binarize is not None:
+        is_on = values > checks.real("binarize", learner.binarize)
+        binary = np.where(is_on, 1, np.float32(OFF_VALUES[units or "binary"]))
+        values = np.where(np.isnan(values), np.nan, binary)
+    states, units = decode(values, units, place)
+
+    drives = _inputs(y if inputs is None else inputs, len(states))
+    if not is_new:
+        weights = learner.model_.input_weights
+        if drives.shape[1] != (known := 0 if weights is None else weights.shape[1]):
+            raise ValueError(f"the model has {known} inputs, but {drives.shape[1]} were given")
+    return Data(Rows(states, drives, weights_of(sample_weight, len(states))), units, labels)
+
+
+def _values(learner: Any, X: Any, is_new: bool, place: Callable[[tuple[int, ...]], str]) -> Any:
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    try:
+        values = validate_data(
+            learner, X, reset=is_new, accept_sparse="csr", ensure_all_finite=False
+        )
+    except ValueError:
+        cells = np.asarray(X, object)
+        for index, cell in np.ndenumerate(cells if cells.ndim == 2 else []):
+            if isinstance(cell, str):
+                raise not_binary(place(index), cell) from None
+        raise
+    if (size := values.shape[1] + learner.hidden) > MAX_UNITS:
+        raise ValueError(
+            f"a fit takes at most {MAX_UNITS:,} units, not {size:,}. Rows must be samples and "
+            "columns units: transpose data that are cells by bins"
+        )
+    memory.require(12 * values.shape[0] * size, "the data", "learn from parts with partial_fit")
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def _inputs(given: ArrayLike | None, count: int) -> Reals:
+    if given is None:
+        return np.zeros((count, 0))
+    checks.refuse_masked("inputs", given)
+    array = np.asarray(given)
+    inputs = checks.finite_array("inputs", array.astype(float) if array.dtype == object else given)
+    if inputs.ndim not in (1, 2) or len(inputs) != count:
+        raise ValueError(
+            f"inputs must have a row for each of {count:,} samples, not the shape {inputs.shape}"
+        )
+    if (width := inputs.size // count) > MAX_INPUTS:
+        raise ValueError(f"a fit takes at most {MAX_INPUTS:,} inputs, not {width:,}")
+    return inputs.reshape(count, width)
+
+
+def weights_of(given: ArrayLike | None, count: int) -> Reals:
+    return np.ones(count) if given is None else np.array(sample_weights(given, count))
