@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
 
 from . import checks
 from .driver import Driver, threads_of_jobs
@@ -36,6 +37,16 @@ class Estimator(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """An array or a CSR matrix. Values that are not finite are left for the caller to meet."""
+        if reset:  # to what a plain array leaves. scikit-learn sets them for anything else.
+            self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
+            self.__dict__.pop("feature_names_in_", None)
+        if self._is_plain(X):
+            return X
+        checks.refuse_masked("X", X)
+        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
     def _is_plain(self, X: Any) -> bool:
         """Whether `X` can go past scikit-learn's checks, which take longer than a small job."""

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from ...kernels.fitting.completions import FREE
 from ..driver import Driver
-from ..models.machine import OFF_VALUES, BoltzmannMachine
+from ..models.machine import OFF_VALUES, BoltzmannMachine, with_hidden_labels
 from .layout import Layout
 from .problem import Problem
 from .rows import Reals, Rows
@@ -120,15 +120,10 @@ def machine_of(
 ) -> BoltzmannMachine:
     """`labels` name the visible units."""
     n = len(table)
-    if labels is not None:
-        stem = "hidden"
-        while any(str(label).startswith(stem) for label in labels):
-            stem = f"_{stem}"
-        labels = [*labels, *(f"{stem}{unit}" for unit in range(hidden))]
     return BoltzmannMachine(
         table[:, :n] if recurrent or hidden else None,
         table[:, -1],
         input_weights=table[:, n:-1] if table.shape[1] > n + 1 else None,
         units=units,
-        labels=labels,
+        labels=with_hidden_labels(labels, hidden),
     )

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import validate_data
 
 from .. import checks, memory
 from ..learning.learner import sample_weights
@@ -55,9 +54,7 @@ def _values(learner: Any, X: Any, is_new: bool, place: Callable[[tuple[int, ...]
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
-        values = validate_data(
-            learner, X, reset=is_new, accept_sparse="csr", ensure_all_finite=False
-        )
+        values = learner._validated(X, is_new)
     except ValueError:
         cells = np.asarray(X, object)
         for index, cell in np.ndenumerate(cells if cells.ndim == 2 else []):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.learning.arrays import Reals
 from .. import checks
@@ -25,7 +25,6 @@ from .samples import NO_WEIGHTS, Encoding, Samples
 from .tables import Table, as_table
 from .trainer import Trainer
 
-_RULES: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
 _NO_DRIVER = contextlib.nullcontext()
 _SMALL_JOB = 2**14  # values
 
@@ -41,14 +40,7 @@ class Learner(Estimator):
         return "n_features_in_" in self.__dict__
 
     def _table(self, X: Any, reset: bool = False) -> Table:
-        """Values that are not finite are left for the kernels to meet."""
-        if reset:  # to what a plain array leaves. scikit-learn sets them for anything else.
-            self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
-            self.__dict__.pop("feature_names_in_", None)
-        if not self._is_plain(X):
-            checks.refuse_masked("X", X)
-            X = validate_data(self, X, reset=reset, **_RULES)
-        return as_table(X)
+        return as_table(self._validated(X, reset))
 
     def _column(self, y: Any, count: int) -> NDArray[Any]:
         """`y` as an array with a row for each sample."""

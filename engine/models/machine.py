@@ -193,6 +193,16 @@ def check_inputs(model: BoltzmannMachine, values: ArrayLike | None) -> NDArray[n
     return inputs
 
 
+def with_hidden_labels(labels: Iterable[Hashable] | None, hidden: int) -> list[Hashable] | None:
+    """The visible units' labels, and then new ones for the hidden units."""
+    if labels is None:
+        return None
+    visible, stem = list(labels), "hidden"
+    while any(str(label).startswith(stem) for label in visible):
+        stem = f"_{stem}"
+    return [*visible, *(f"{stem}{unit}" for unit in range(hidden))]
+
+
 def _with_axes(name: str, values: ArrayLike, *axes: str) -> NDArray[np.float64]:
     array = checks.finite_array(name, values)
     if array.ndim != len(axes):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that a program pays only for what it calls.
 _HOMES = {
     "Adatron": "learning.adatron",
-    "BernoulliRBM": "fitting.rbm",
     "Assessment": "fitting.assessment",
+    "BernoulliRBM": "rbm.estimator",
     "BoltzmannLearner": "fitting.learner",
     "BoltzmannMachine": "models.machine",
     "ConvergenceError": "errors",
@@ -41,7 +41,6 @@ if TYPE_CHECKING:
     from .engine.files.read import read_model as read_model
     from .engine.fitting.assessment import Assessment as Assessment
     from .engine.fitting.learner import BoltzmannLearner as BoltzmannLearner
-    from .engine.fitting.rbm import BernoulliRBM as BernoulliRBM
     from .engine.learning.adatron import Adatron as Adatron
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves
@@ -62,6 +61,7 @@ if TYPE_CHECKING:
     from .engine.partition.divergence import log_likelihood as log_likelihood
     from .engine.partition.log_partition import LogPartition as LogPartition
     from .engine.partition.log_partition import log_partition as log_partition
+    from .engine.rbm.estimator import BernoulliRBM as BernoulliRBM
     from .engine.sampling.exact import Exact as Exact
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run

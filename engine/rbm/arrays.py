@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ...kernels.fitting.rbm_layers import Layers, Singles
-from ...kernels.fitting.rbm_products import STRIP
-from ...kernels.fitting.rbm_rows import Rows
+from ...kernels.rbm.layers import Layers, Singles
+from ...kernels.rbm.products import STRIP
+from ...kernels.rbm.rows import Rows
 from ...kernels.streams import STREAM_WORDS
 from .. import checks, memory
 from ..learning.tables import Table, refuse_non_finite

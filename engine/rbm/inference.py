@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ...kernels.fitting import rbm_inference as kernels
-from ...kernels.fitting.rbm_inference import Doubles, Scratch
-from ...kernels.fitting.rbm_products import STRIP
+from ...kernels.rbm import inference as kernels
+from ...kernels.rbm.inference import Doubles, Scratch
+from ...kernels.rbm.products import STRIP
 from .. import memory
 from ..driver import Driver, Span
 from ..learning.tables import Table
-from .rbm_arrays import Parameters, new_streams, rows_of, strips, table
+from .arrays import Parameters, new_streams, rows_of, strips, table
 
 _BLOCK = 64  # samples
 

@@ -11,20 +11,20 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from ...kernels.fitting.rbm_inference import Doubles
-from ...kernels.fitting.rbm_training import Rule
+from ...kernels.rbm.inference import Doubles
+from ...kernels.rbm.training import Rule
 from .. import checks
 from ..driver import Driver
 from ..errors import ConvergenceError
 from ..estimator import Estimator
 from ..learning.tables import Table, as_table
-from ..models.machine import BoltzmannMachine
+from ..models.machine import BoltzmannMachine, with_hidden_labels
 from ..partition.log_partition import log_partition
-from . import rbm_inference as inference
-from .rbm_arrays import Parameters, check_range, rows_of
-from .rbm_trainer import Trainer
+from . import inference
+from .arrays import Parameters, check_range, rows_of
+from .trainer import Trainer
 
 _ATTRIBUTES = "components_", "intercept_visible_", "intercept_hidden_"
 _BOLD_RATE = 0.5  # above it, a fit is checked for having lost its way
@@ -129,22 +129,11 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         components, visible, hidden, _ = self._parameters()
         weights = scipy.sparse.csr_array(components.astype(np.float64))
         couplings = scipy.sparse.block_array([[None, weights.T], [weights, None]], format="csr")
-        labels = None
-        if hasattr(self, "feature_names_in_"):
-            stem = "hidden"
-            while any(name.startswith(stem) for name in self.feature_names_in_):
-                stem = f"_{stem}"
-            labels = [*self.feature_names_in_, *(f"{stem}{unit}" for unit in range(len(hidden)))]
+        labels = with_hidden_labels(getattr(self, "feature_names_in_", None), len(hidden))
         return BoltzmannMachine(couplings, np.concatenate([visible, hidden]), labels=labels)
 
     def _table(self, X: Any, reset: bool = False, trusted: bool = False) -> Table:
-        if reset:  # to what a plain array leaves. scikit-learn sets them for anything else.
-            self.n_features_in_ = X.shape[-1] if type(X) is np.ndarray and X.ndim else 0
-            self.__dict__.pop("feature_names_in_", None)
-        if not (trusted or self._is_plain(X)):
-            checks.refuse_masked("X", X)
-            X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
-        X = as_table(X)
+        X = as_table(X if trusted else self._validated(X, reset))
         check_range(X)
         return X
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..compiler import inlined
 from ..lanes import convert, load, prefetch_far, splat, store, where
-from .rbm_products import STRIP
+from .products import STRIP
 
 _PLACES = np.arange(STRIP, dtype=np.int32)
 

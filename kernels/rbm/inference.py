@@ -24,9 +24,9 @@ from ..lanes import (
 from ..pages import Span
 from ..shuffles import store_some
 from ..streams import Stream
-from .rbm_layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
-from .rbm_products import SIDE, STRIP, add_product, add_product_in_float64, window
-from .rbm_rows import Rows, read
+from .layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
+from .products import SIDE, STRIP, add_product, add_product_in_float64, window
+from .rows import Rows, read
 
 Doubles: TypeAlias = NDArray[np.float64]
 

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from ..compiler import ZERO, inlined, kernel
 from ..lanes import LANES, load, multiply_add, splat, store
 from ..pages import Span
-from .rbm_layers import Layers, Singles, draw, draw_visible, sigmoid
-from .rbm_products import SIDE, STRIP, add_product, transpose, window
-from .rbm_rows import Rows, read
-from .rbm_tickets import Board, claim, opens, report, reported
+from .layers import Layers, Singles, draw, draw_visible, sigmoid
+from .products import SIDE, STRIP, add_product, transpose, window
+from .rows import Rows, read
+from .tickets import Board, claim, opens, report, reported
 
 
 class Rule(NamedTuple):

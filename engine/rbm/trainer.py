@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.fitting.rbm_layers import Singles
-from ...kernels.fitting.rbm_products import STRIP
-from ...kernels.fitting.rbm_rows import Rows
-from ...kernels.fitting.rbm_tickets import SPACING
-from ...kernels.fitting.rbm_training import Rule, Work, Worker, train
+from ...kernels.rbm.layers import Singles
+from ...kernels.rbm.products import STRIP
+from ...kernels.rbm.rows import Rows
+from ...kernels.rbm.tickets import SPACING
+from ...kernels.rbm.training import Rule, Work, Worker, train
 from .. import memory
 from ..driver import CALL_SECONDS, Driver, Job
-from .rbm_arrays import Parameters, new_streams, padded, strips, table
+from .arrays import Parameters, new_streams, padded, strips, table
 
 _MOST_TASKS = 16
 _STRIPS_IN_A_TASK = 3  # with fewer, adding up the tasks' shares costs more than threads gain

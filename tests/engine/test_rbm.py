@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import glauber as gl
-from glauber.engine.fitting import rbm_trainer
+from glauber.engine.rbm import trainer as rbm_trainer
 from glauber.kernels.compiler import kernel
 from glauber.kernels.gibbs.decision import decide_reals
 from glauber.kernels.lanes import LANES, load, splat
@@ -312,7 +312,7 @@ def test_a_stream_goes_on_from_a_pickle_as_it_would_have():
 
 
 def test_pickles_of_format_1_load():
-    stored = Path(__file__).parent.parent / "formats" / "rbm-1.pickle"
+    stored = Path(__file__).parent / "formats" / "rbm-1.pickle"
     X, model, expected = pickle.loads(stored.read_bytes())
     np.testing.assert_allclose(model.log_likelihood(X), expected)
     assert np.isfinite(model.partial_fit(X).score(X))

@@ -1,0 +1,1 @@
+"""The loops of the restricted Boltzmann machine. `gibbs.decision` decides their draws."""
