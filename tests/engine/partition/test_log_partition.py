@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from scipy.special import logsumexp
+from scipy.special import binom, logsumexp
 
 import glauber as gl
-from glauber.engine.partition import importance, log_partition
+from glauber.engine.driver import Driver
+from glauber.engine.partition import importance, log_partition, scouts
+from glauber.engine.sampling.target import Target
 from tests.cases import assert_ctrl_c_is_prompt, changed, random_model
 from tests.reference import boltzmann as reference
 
@@ -136,23 +138,48 @@ def test_a_seed_gives_the_same_estimate_on_any_threads():
     assert one == two != other
 
 
+def two_populations():
+    """A pull on the many units picks "down" as they cool. The few make "up" far heavier when cold."""
+    sizes, biases = np.array([150, 10]), np.array([-0.5, 9.0])
+    blocks, kinds = np.array([[0.08, 0.12], [0.12, 0.0]]), np.repeat([0, 1], sizes)
+    couplings = blocks[kinds][:, kinds] * (1 - np.eye(160))
+    up = np.stack(np.meshgrid(np.arange(151), np.arange(11)), axis=-1)
+    sums = 2 * up - sizes
+    log_weights = (np.log(binom(sizes, up)) + sums * (sums @ blocks / 2 + biases)).sum(axis=-1)
+    log_z = logsumexp(log_weights) - sizes @ blocks.diagonal() / 2
+    return gl.BoltzmannMachine(couplings, biases[kinds], units="spin"), log_z
+
+
 @pytest.mark.usefixtures("annealed")
-def test_a_heavy_mode_that_cooling_misses_is_an_error():
-    # A pull on the many light units picks "down" early. The few heavy ones favour "up" when cold.
-    sizes = np.append(np.ones(150), np.zeros(10))
-    couplings = (
-        0.08 * np.outer(sizes, sizes)
-        + 0.004 * (np.outer(1 - sizes, sizes) + np.outer(sizes, 1 - sizes)) * 30
-    )
-    np.fill_diagonal(couplings, 0)
-    model = gl.BoltzmannMachine(couplings, np.where(sizes, -0.5, 9.0), units="spin")
-    with pytest.raises(gl.ConvergenceError, match="cannot give a log Z"):
+def test_a_heavy_mode_that_cooling_misses_is_found_or_is_an_error(monkeypatch):
+    model, log_z = two_populations()
+    result = gl.log_partition(model, seed=0)
+    assert result.value == pytest.approx(log_z, abs=4 * result.error)
+
+    def without_leaning(*arguments):
+        logits, bound = scouts.survey(*arguments)
+        return 0 * logits, bound
+
+    monkeypatch.setattr(importance, "survey", without_leaning)
+    monkeypatch.setattr(importance, "TRUSTED_VARIANCE", 10)
+    with pytest.raises(gl.ConvergenceError, match="heavy mode"):
         gl.log_partition(model, seed=0)
 
 
-def test_a_hopeless_model_is_refused_early():
+@pytest.mark.long
+def test_a_large_ferromagnet_is_not_led_into_one_of_its_two_modes():
+    target = Target.for_one_input(gl.lattice((200, 200)), 0.5, None).as_binary()
+    random = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(2,)))
+    with Driver() as driver:  # the ten best of these scouts all point down
+        assert not scouts.survey(target, 0 * target.biases, 256, random, driver)[0].any()
+
+
+def test_hopeless_models_are_refused(monkeypatch):
     with pytest.raises(gl.ConvergenceError, match="too large, or too rough"):
-        gl.log_partition(gl.lattice((200, 200)), beta=0.5, seed=0)
+        gl.log_partition(gl.lattice((500, 500)), beta=0.5, seed=0)
+    monkeypatch.setattr(importance, "PATIENCE_SECONDS", 1)
+    with pytest.raises(gl.ConvergenceError, match="too large, or too rough"):
+        gl.log_partition(gl.sherrington_kirkpatrick(200, seed=0), beta=5, seed=0)
 
 
 def test_bad_arguments_are_named():
