@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from .fitting import report as fitting
 from .learning import report as learning
 from .neighbors import report as neighbors
 from .rbm import report as rbm
@@ -18,6 +19,7 @@ def main(path):
         "sampling": sampling,
         "neighbors": neighbors,
         "learning": learning,
+        "fitting": fitting,
         "rbm": rbm,
     }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:

@@ -47,8 +47,8 @@ def for_each_chain(rows: Reals, chains: int) -> Reals:
 
 def _bounds(target: Target, means: Reals) -> Reals:
     """The mean-field bound on log Z that each scout gives: (rows, scouts)."""
-    received = (target.graph.matrix @ means.reshape(-1, means.shape[2]).T).T.reshape(means.shape)
-    energies = -means * (received / 2 + target.biases[:, None])
+    received = np.asarray(target.graph.matrix @ means.reshape(-1, means.shape[2]).T)
+    energies = -means * (received.T.reshape(means.shape) / 2 + target.biases[:, None])
     return np.asarray((entr(means) + entr(1 - means) - target.beta * energies).sum(axis=2))
 
 

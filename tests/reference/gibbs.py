@@ -33,6 +33,14 @@ class Sampler:
         matrix = couplings(model)
         self.sets = [(units, matrix[units]) for units in independent_sets(matrix)]
 
+    def sweep(self, state, beta, random):
+        """Updates `state` (units, chains) in place."""
+        off, on = values(self.model)
+        for units, rows in self.sets:
+            total_input = rows @ state + self.model.biases[units, None]
+            chance = expit(beta * (on - off) * total_input)
+            state[units] = np.where(random.random(chance.shape) < chance, on, off)
+
     def run(self, sweeps, chains, beta, seed, every_energy=False):
         """The final states (chains, units), and the energies after the last sweep or each one."""
         random = np.random.default_rng(seed)
@@ -40,10 +48,7 @@ class Sampler:
         state = random.choice([float(off), float(on)], (self.model.n_units, chains))
         energies = []
         for sweep in range(sweeps):
-            for units, rows in self.sets:
-                total_input = rows @ state + self.model.biases[units, None]
-                chance = expit(beta * (on - off) * total_input)
-                state[units] = np.where(random.random(chance.shape) < chance, on, off)
+            self.sweep(state, beta, random)
             if every_energy or sweep == sweeps - 1:
                 energies.append(energy(self.model, state.T))
         return state.T, np.transpose(energies)

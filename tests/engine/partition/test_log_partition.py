@@ -139,7 +139,7 @@ def test_a_seed_gives_the_same_estimate_on_any_threads():
 
 
 def two_populations():
-    """A pull on the many units picks "down" as they cool. The few make "up" far heavier when cold."""
+    """A pull on the many picks "down" as they cool. The few make "up" far heavier when cold."""
     sizes, biases = np.array([150, 10]), np.array([-0.5, 9.0])
     blocks, kinds = np.array([[0.08, 0.12], [0.12, 0.0]]), np.repeat([0, 1], sizes)
     couplings = blocks[kinds][:, kinds] * (1 - np.eye(160))
@@ -156,12 +156,11 @@ def test_a_heavy_mode_that_cooling_misses_is_found_or_is_an_error(monkeypatch):
     result = gl.log_partition(model, seed=0)
     assert result.value == pytest.approx(log_z, abs=4 * result.error)
 
-    def without_leaning(*arguments):
+    def misled(*arguments):
         logits, bound = scouts.survey(*arguments)
-        return 0 * logits, bound
+        return np.full_like(logits, -8.0), bound
 
-    monkeypatch.setattr(importance, "survey", without_leaning)
-    monkeypatch.setattr(importance, "TRUSTED_VARIANCE", 10)
+    monkeypatch.setattr(importance, "survey", misled)
     with pytest.raises(gl.ConvergenceError, match="heavy mode"):
         gl.log_partition(model, seed=0)
 
