@@ -19,8 +19,8 @@ from .sums import ExactSums, entangled_counts
 TYPICAL_MISFIT, WORST_MISFIT = 0.5, 3.0
 """What fresh chains may show, in standard errors of the data's moments: the RMS and the largest."""
 
-PATIENCE_SECONDS, PATIENCE_DRAWS = 60.0, 400
-"""A fit may draw for so long by a fixed estimate, or so many states a sample if that is more."""
+PATIENCE_SECONDS, PATIENCE_DRAWS, PATIENCE_STAGES = 60.0, 400, 20
+"""A fit may take the most of: this long by a fixed estimate, draws a sample, and first stages."""
 
 _STEPS, _SETTLING = 32, 8
 _RATE, _MOMENTUM = 0.35, 0.5
@@ -28,6 +28,7 @@ _TRUST = 0.5  # the deviation of the energy that a step may add, so that the cha
 _FLATTEST = 0.3
 _AIM = 0.28  # for the noise of a stage, and again for that of the check
 _STEP_SECONDS = 6e-4  # what a step costs in Python, so fewer draws would save nothing
+_DRAWS_A_WEIGHT = 10, 40  # of one unit. With fewer, noise alone carries its logit far away.
 _MOST_STAGES, _MOST_DISPUTES = 80, 3
 _FEW_FREE = 7  # a row's free units are summed exactly up to this many
 _EXAMPLES = 256
@@ -73,9 +74,11 @@ class MonteCarloFit:
         self.point, self._problem, self._phases = point, problem, _Phases(problem, random)
         n = problem.layout.n_units
         draw_seconds = n * (4e-10 + 1.5e-11 * n)
-        # With fewer draws than parameters, noise alone would carry the model far from the data.
-        self._draws = max(len(point), _STEP_SECONDS / draw_seconds)
-        self._draws_left = max(PATIENCE_DRAWS * problem.count, PATIENCE_SECONDS / draw_seconds)
+        width = problem.layout.shape[1]
+        fewest = width * float(np.clip(problem.count / 2 / width, *_DRAWS_A_WEIGHT))
+        self._draws = max(fewest, _STEP_SECONDS / draw_seconds)
+        by_size = max(PATIENCE_DRAWS * problem.count, PATIENCE_STAGES * _STEPS * self._draws)
+        self._draws_left = max(by_size, PATIENCE_SECONDS / draw_seconds)
         self._geometry = Geometry(problem, self._phases.slope(point, self._draws)[1])
 
     def finish(self) -> Reals:
@@ -119,6 +122,7 @@ class MonteCarloFit:
         problem, geometry = self._problem, self._geometry
         base, move = geometry.split(self.point)
         prices, velocity, curvature = problem.lasso / geometry.scales, np.zeros_like(move), 1.0
+        trust = _TRUST * max(1, len(move) / self._draws) ** 0.5  # noise alone may add that much
         totals: list[Any] = [0.0] * 4
         problem.driver.begin("learning", _STEPS, "steps")
         for step in range(_STEPS):
@@ -136,7 +140,7 @@ class MonteCarloFit:
             rate = _RATE / curvature
             velocity = shrunk(move - rate * push + _MOMENTUM * velocity, rate * prices) - move
             leap = np.abs(velocity / geometry.scales).max()  # of one weight, for a rare event
-            velocity /= max(1, leap, rate * variance**0.5 / _TRUST)
+            velocity /= max(1, leap, rate * variance**0.5 / trust)
             move = move + velocity
             problem.driver.advance(1)
 

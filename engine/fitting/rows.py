@@ -13,6 +13,7 @@ from ..driver import CALL_SECONDS, Driver, Span
 Reals: TypeAlias = NDArray[np.float64]
 
 _VALUES_AT_ONCE = 2**15
+_ROWS_FOR_A_TABLE = 512  # enough to repay adding it to the sum
 _MOST_PIECES, _VALUES_IN_PIECES = 16, 2**24
 
 
@@ -70,8 +71,9 @@ class Rows:
         """
         n = self.states.shape[1]
         width = n + self.inputs.shape[1] + 1
+        height = max(_VALUES_AT_ONCE // width, _ROWS_FOR_A_TABLE)
+        height = min(height, 1 + int(CALL_SECONDS / (seconds + 1e-9)))
         seconds += width * (4e-9 + 8e-11 * n)
-        height = max(1, int(min(CALL_SECONDS / seconds, max(_VALUES_AT_ONCE / width, 128))))
         stretches = -(-len(self) // height)
         pieces = max(1, min(stretches, _MOST_PIECES, _VALUES_IN_PIECES // (n * width + 1)))
         numbers, tables = np.zeros(pieces), np.zeros((pieces, n, width))
