@@ -13,7 +13,7 @@ from ..sampling.starts import scattered_states
 from ..sampling.target import Target
 from ..sampling.warmup import warm_up
 from .layout import Layout, target_of
-from .rows import Reals, Rows, moments_of
+from .rows import Reals, Rows
 
 FEWEST_CHAINS = 256
 
@@ -66,7 +66,7 @@ class Chains:
         total, turns = np.zeros_like(table), -(-sweeps // _THIN)
         for _ in range(turns):
             ensemble.advance(_THIN)
-            total += _moments(replace(rows, states=ensemble.states()), self._driver)
+            total += replace(rows, states=ensemble.states()).moments(self._driver, np.float32)
         return total / turns
 
     def some(self, count: int) -> Rows:
@@ -103,10 +103,3 @@ class Chains:
 def pins_of(states: NDArray[np.int8]) -> Reals | None:
     """What to add to the biases to hold the units that are not free."""
     return None if (states == FREE).all() else np.array([-np.inf, np.inf, 0.0])[states]
-
-
-def _moments(rows: Rows, driver: Driver) -> Reals:
-    weights, n = rows.weights.astype(np.float32), rows.states.shape[1]
-    return rows.total(
-        lambda which: (0.0, moments_of(rows[which].features(np.float32), weights[which], n)), driver
-    )[1]

@@ -62,14 +62,16 @@ def pseudo_loss(problem: Problem) -> Loss:
             features = features_of(which)[:, first:]
             logits = features @ weights
             value = to_residuals(logits, signs[which], rows.weights[which])
-            return value, np.pad(logits[:, :n].T @ features, ((0, 0), (first, 0)))
+            slopes = np.zeros(layout.shape, dtype)
+            np.matmul(logits[:, :n].T, features, out=slopes[:, first:])
+            return value, slopes
 
         value, slopes = rows.total(stretch, problem.driver)
         slopes[:, :n] += slopes[:, :n].T
         return share * value, share * layout.point(slopes)
 
     _, moments = rows.total(
-        lambda which: (0.0, moments_of(features_of(which), rows.weights[which].astype(dtype), n)),
+        lambda which: (0.0, moments_of(features_of(which), rows.weights[which], n)),
         problem.driver,
     )
     tolerance = 0.02 / np.sqrt(problem.count) if dtype is np.float32 else 1e-6

@@ -62,8 +62,17 @@ class Rows:
         features[:, :n], features[:, n:-1], features[:, -1] = self.states == 1, self.inputs, 1
         return features
 
+    def moments(self, driver: Driver, dtype: DTypeLike = np.float64) -> Reals:
+        """Of rows that leave no unit free."""
+
+        def stretch(which: slice) -> tuple[float, Reals]:
+            return 0.0, moments_of(self[which].features(dtype), self.weights[which], n)
+
+        n = self.states.shape[1]
+        return self.total(stretch, driver)[1]
+
     def total(
-        self, work: Callable[[slice], tuple[float, Reals]], driver: Driver, seconds: float = 0
+        self, work: Callable[[slice], tuple[float, Any]], driver: Driver, seconds: float = 0
     ) -> tuple[float, Reals]:
         """Add up a number and a table over stretches of rows, alike on any number of threads.
 
@@ -91,4 +100,8 @@ class Rows:
 
 def moments_of(features: NDArray[Any], weights: NDArray[Any], n_units: int) -> Reals:
     """The weighted sum of each unit times each feature."""
-    return np.asarray((features[:, :n_units] * weights[:, None]).T @ features, np.float64)
+    if features.shape[1] > 2 * n_units:
+        weighted = features[:, :n_units] * weights.astype(features.dtype)[:, None]
+        return np.asarray(weighted.T @ features, np.float64)
+    scaled = features * np.sqrt(weights, dtype=features.dtype)[:, None]
+    return np.asarray((scaled.T @ scaled)[:n_units], np.float64)  # BLAS halves a symmetric product

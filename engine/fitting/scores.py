@@ -32,10 +32,8 @@ def _log_zs(
     log_zs, is_exact = np.empty(len(rows)), np.ones(len(rows), bool)
     if ExactSums(rows, entangled, driver).seconds > LONGEST_EXACT_SECONDS:
         is_exact = entangled_counts(rows, entangled) <= _FEW_FREE
-    sums = ExactSums(rows[is_exact], entangled, driver)
     driver.begin("summing", None, "rows")
-    sums(table)
-    log_zs[is_exact] = sums.log_zs
+    log_zs[is_exact] = ExactSums(rows[is_exact], entangled, driver).log_zs(table)
     others = np.flatnonzero(~is_exact)
     for first in range(0, len(others), _ROWS_AT_ONCE):
         some = rows[which := others[first : first + _ROWS_AT_ONCE]]
