@@ -84,7 +84,7 @@ def fit(
     if out is not None:
         learner.model_.save(out)  # now, so that a failure in the checks does not lose it
     assessment = learner.assess(rows)
-    facts = {
+    facts: dict[str, Any] = {
         "data": str(data),
         "n_samples": len(rows),
         "n_units": rows.shape[1],
@@ -100,6 +100,8 @@ def fit(
         "entropy_error": assessment.entropy_error,
         "independent_entropy": assessment.independent_entropy,
     }
+    if (held := facts["held_out"])["gain"] < -3 * held["gain_error"]:
+        notify("the model predicts held-out rows worse than independent units do")
     (print_json if as_json else _print_report)(facts)
     if plot is not None:
         from ..engine.plots import draw_assessment

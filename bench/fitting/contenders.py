@@ -22,6 +22,8 @@ from .cases import CASES, SEEDS
 class NumPyChains:
     """`Chains` on the reference sampler. It is spared the judging of its warm-up."""
 
+    fewest_draws = FEWEST_CHAINS
+
     def __init__(self, rows, layout, random, driver):
         self.state, self.random = np.zeros((layout.n_units, FEWEST_CHAINS)), random
 

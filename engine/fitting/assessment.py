@@ -51,7 +51,7 @@ class Assessment:
         independent_counts: The same for independent units with the data's rates.
         entropy: The model's.
         entropy_error: Its standard error, which is 0 where the states were enumerated.
-        independent_entropy: That of independent units with the model's rates.
+        independent_entropy: That of independent units with the data's rates.
         log_z: The model's, with its error.
     """
 
@@ -108,7 +108,7 @@ def assess(
         log_z=log_z,
         entropy=entropy,
         entropy_error=error,
-        independent_entropy=float(np.sum(entr(fitted.rates) + entr(1 - fitted.rates))),
+        independent_entropy=float(np.nansum(entr(data.rates) + entr(1 - data.rates))),
     )
 
 

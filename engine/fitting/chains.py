@@ -36,6 +36,7 @@ class Chains:
         each = np.arange(len(rows)).repeat(np.maximum(copies, 1).astype(np.intp))
         self._rows = replace(rows[each], weights=(rows.weights / np.bincount(each))[each])
         self._are_alike = len(rows) == 1
+        self.fewest_draws = len(each) * (1 if self._are_alike else _THIN)
         self._pins = pins_of(self._rows.states[:1] if self._are_alike else self._rows.states)
         self._start(np.zeros_like(self._rows.states))
 

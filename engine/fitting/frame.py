@@ -17,6 +17,11 @@ WEIGHT_VARIANCE, LOGIT_VARIANCE, SCARCE = 4.0, 16.0, 10
 """The prior behind l2="auto": on one weight and, with fewer than `SCARCE` samples for each weight
 that a unit receives, on their sum. With more samples that second part fades."""
 
+MOST_SAMPLES = 1e9
+"""Larger weights count as this many samples: float64 could not reach their sampling noise."""
+
+_FARTHEST = 20  # typical deviations
+
 
 class Frame:
     """Leaves out the units that never change, standardises the inputs, and merges equal rows."""
@@ -24,7 +29,7 @@ class Frame:
     def __init__(self, rows: Rows, units: str, labels: Sequence[Hashable] | None) -> None:
         self._units, self._labels, total = units, labels, rows.weights.sum()
         # Weights are counts. Shares of 1 could not be, and stand for their effective number.
-        self._count = float(max(total, 1 / ((rows.weights / total) ** 2).sum()))
+        self._count = float(min(max(total, 1 / ((rows.weights / total) ** 2).sum()), MOST_SAMPLES))
         rows = rows[rows.weights > 0].merged()[0] if not rows.weights.all() else rows.merged()[0]
         weights = rows.weights / total
         on, off = (np.einsum("r,ra->a", weights, rows.states == value) for value in (1, 0))
@@ -34,21 +39,19 @@ class Frame:
         half = 0.5 / (self._count * (on + off) + 1)  # as if half a sample had been otherwise
         self._lone_biases = np.where(on > 0, -1, 1) * logit(half)
 
-        inputs = rows.inputs - rows.inputs[0]  # a constant input is then exactly 0
-        sizes = np.maximum(np.abs(inputs).max(axis=0), 1e-300)
-        inputs /= sizes
-        inputs -= (middles := weights @ inputs)
-        spreads = np.sqrt(weights @ inputs**2)
-        self._centres = rows.inputs[0] + middles * sizes
-        self._spreads = np.where(spreads > 0, spreads * sizes, 1.0)
-        inputs /= np.where(spreads > 0, spreads, 1.0)
+        scales = np.array([_scale(column, weights) for column in rows.inputs.T]).reshape(-1, 4).T
+        self._centres, self._spreads = scales[:2]
+        self._fences = (scales[2:] - self._centres) / self._spreads
+        inputs = (rows.inputs - self._centres) / self._spreads
         self._rows = Rows(rows.states.compress(self._varies, axis=1), inputs, weights)
 
     def _name(self, unit: int) -> str:
         return f"column {self._labels[unit]!r}" if self._labels else f"column {unit}"
 
-    def problem(self, hidden: int, recurrent: bool, l2: float | None, driver: Driver) -> Problem:
-        """With an L1 strength of 1, to be scaled."""
+    def problem(
+        self, hidden: int, recurrent: bool, l2: float | None, l1: float | None, driver: Driver
+    ) -> Problem:
+        """None is the default prior as `l2`, and as `l1` a strength of 1 for EBIC to scale."""
         rates, rows = self._rates[self._varies], self._rows
         layout = Layout(len(rates), hidden if len(rates) else 0, len(self._spreads), recurrent)
         n, step = layout.n_units, 1 - OFF_VALUES[self._units]
@@ -62,9 +65,14 @@ class Frame:
             ridge = np.append(precisions.repeat(kinds), 0) / self._count
         else:
             ridge = l2 * sizes**2 if l2 else np.zeros_like(sizes)
+        lasso = sizes * (1 if l1 is None else l1)
+        if l1 is None:  # whatever its size, an input costs as a unit that is on half the time
+            lasso[n:-1] = 2 / step**2
         data = Rows(with_hidden(rows.states, layout.hidden), rows.inputs, rows.weights)
         columns = layout.columns
-        return Problem(layout, data, self._count, rates, ridge[columns], sizes[columns], driver)
+        return Problem(
+            layout, data, self._count, rates, self._fences, ridge[columns], lasso[columns], driver
+        )
 
     def require_finite_optimum(self, recurrent: bool) -> None:
         """For a fit without any penalty."""
@@ -93,6 +101,18 @@ class Frame:
         return machine_of(
             in_units(full, "binary", self._units), self._units, self._labels, hidden, recurrent
         )
+
+
+def _scale(values: Reals, weights: Reals) -> tuple[float, float, float, float]:
+    """An input's mean and deviation, with outliers drawn in to two fences, and those fences."""
+    deviations = values - (median := float(np.median(values)))
+    if not deviations.any():
+        return median, 1.0, median, median
+    farthest = _FARTHEST * float(np.median(np.abs(deviations[deviations != 0])))
+    drawn_in = deviations.clip(-farthest, farthest) / farthest
+    mean = float(weights @ drawn_in)
+    spread = float(np.sqrt(weights @ (drawn_in - mean) ** 2))
+    return median + mean * farthest, spread * farthest, median - farthest, median + farthest
 
 
 def with_hidden(states: NDArray[np.int8], hidden: int) -> NDArray[np.int8]:

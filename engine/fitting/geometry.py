@@ -20,7 +20,8 @@ class Geometry:
         self._problem, self._layout = problem, (layout := problem.layout)
         n, least = layout.n_units, 0.5 / problem.count
         rates = np.clip(moments[:, -1:], least / 2, 1 - least / 2)
-        spreads, both, driven = rates * (1 - rates), moments[:, :n], moments[:, n:-1]
+        spreads, both = rates * (1 - rates), moments[:, :n]
+        among_inputs, driven = problem.input_moments
         self._rates = rates[:, 0]
         cells = np.stack([1 - rates - rates.T + both, rates - both, rates.T - both, both])
         precisions = 1 / (np.maximum(cells, 0) + least)
@@ -37,7 +38,7 @@ class Geometry:
         self._tunings = np.zeros_like(driven)
         if not problem.lasso.any():
             ridge = layout.table(problem.ridge)[:, n:-1].sum(axis=0).max(initial=0)
-            inputs = _whitener(problem.input_covariance, max(1e-6, ridge / spreads.sum()))
+            inputs = _whitener(among_inputs, max(1e-6, ridge / spreads.sum()))
             # What the inputs explain of a unit, its neighbours' input weights give up.
             self._tunings = driven @ inputs @ inputs
             covariances = both - rates * rates.T - self._tunings @ driven.T
@@ -81,7 +82,7 @@ class Geometry:
         """Of the energy that a move adds to a model's draws, which is the loss's curvature."""
         change, features, n = self.change(move), draws.features(), self._layout.n_units
         # Taken about the units' means, the energy loses its terms in the inputs alone.
-        surprises = features[:, :n] - self._rates - draws.inputs @ self._tunings.T
+        surprises = features[:, :n] - (self._rates + draws.inputs @ self._tunings.T).clip(0, 1)
         features[:, :n] -= surprises / 2
         energies = np.einsum("ra,ra->r", features @ self._layout.table(change).T, surprises)
         return float(energies.var() + self._problem.ridge @ change**2)

@@ -15,10 +15,11 @@ from ..estimator import Estimator
 from ..learning.learner import require_weight
 from ..models.machine import OFF_VALUES
 from .assessment import Assessment, assess
+from .ebic import chosen_by_ebic
 from .frame import Frame, in_units, machine_of, table_of, with_hidden
 from .intake import take_in, weights_of
 from .layout import Layout
-from .methods import METHODS, choose, solve, strength_by_ebic
+from .methods import METHODS, choose, solve
 from .online import HebbianRule, Progress
 from .rows import Reals
 from .scores import log_probabilities
@@ -87,18 +88,16 @@ class BoltzmannLearner(DensityMixin, Estimator):
         if l1 is None and hidden:
             raise ValueError("l1='ebic' cannot be used with hidden units: give l1 a number")
         with self._all_or_nothing(), self._driver() as driver, one_blas_thread():
-            rows, units, labels = take_in(self, X, y, inputs, sample_weight, is_new=True)
-            require_weight(rows.weights.sum())
-            frame, seed = Frame(rows, units, labels), self._own_seed()
+            data = take_in(self, X, y, inputs, sample_weight, is_new=True)
+            require_weight(data.rows.weights.sum())
+            frame, seed = Frame(data.rows, data.units, data.labels), self._own_seed()
             if l2 == 0 and l1 == 0:
                 frame.require_finite_optimum(recurrent)
-            problem = frame.problem(hidden, recurrent, l2, driver)
-            self.method_ = choose(problem, method)
-            self.l1_ = strength_by_ebic(problem, self.method_) if l1 is None else l1
-            problem = replace(problem, lasso=self.l1_ * problem.lasso)
-            table = np.zeros(problem.layout.shape)
-            if len(table):
-                table = solve(problem, self.method_, np.random.default_rng([seed, 0]))
+            problem = frame.problem(hidden, recurrent, l2, l1, driver)
+            if l1 is None:
+                l1, problem = chosen_by_ebic(problem, choose(problem, method))
+            table, self.method_ = solve(problem, method, np.random.default_rng([seed, 0]))
+            self.l1_, self._input_labels = l1, data.input_labels
             self.model_, self._seed = frame.model(table, hidden, recurrent), seed
             self._progress: dict[str, Any] = {"samples": problem.count}
         return self
@@ -122,10 +121,10 @@ class BoltzmannLearner(DensityMixin, Estimator):
         sweeps = checks.unless_auto(checks.integer, "sweeps", self.sweeps, 1)
         with self._all_or_nothing(), self._driver() as driver:
             is_new = not hasattr(self, "model_")
-            rows, units, labels = take_in(self, X, y, inputs, sample_weight, is_new=is_new)
+            rows, units, labels, names = take_in(self, X, y, inputs, sample_weight, is_new=is_new)
             layout = Layout(self.n_features_in_, hidden, rows.inputs.shape[1], recurrent)
             if is_new:
-                self._seed = self._own_seed()
+                self._seed, self._input_labels = self._own_seed(), names
                 past = Progress.start(layout, None, 0.0, self._seed)
             else:
                 past, labels = (

@@ -52,6 +52,7 @@ class _Phases:
         ]
         self._clamped = [Chains(data[many], layout, random, driver)] if many.any() else []
         self.free = Chains(problem.unclamped, layout, random, driver)
+        self.fewest_draws = max(chains.fewest_draws for chains in (self.free, *self._clamped))
 
     def slope(self, point: Reals, draws: float) -> tuple[Reals, Reals]:
         """Of the loss with its ridge, and the mean of the two tables of moments."""
@@ -74,9 +75,11 @@ class MonteCarloFit:
         self.point, self._problem, self._phases = point, problem, _Phases(problem, random)
         n = problem.layout.n_units
         draw_seconds = n * (4e-10 + 1.5e-11 * n)
+        if problem.layout.inputs or problem.has_missing:  # such draws are added up as floats
+            draw_seconds += 1e-8 + 1e-9 * n
         width = problem.layout.shape[1]
         fewest = width * float(np.clip(problem.count / 2 / width, *_DRAWS_A_WEIGHT))
-        self._draws = max(fewest, _STEP_SECONDS / draw_seconds)
+        self._draws = max(fewest, self._phases.fewest_draws, _STEP_SECONDS / draw_seconds)
         by_size = max(PATIENCE_DRAWS * problem.count, PATIENCE_STAGES * _STEPS * self._draws)
         self._draws_left = max(by_size, PATIENCE_SECONDS / draw_seconds)
         self._geometry = Geometry(problem, self._phases.slope(point, self._draws)[1])
@@ -161,5 +164,6 @@ def _stuck(dispute: str) -> ConvergenceError:
     return ConvergenceError(
         f"the fitted model has modes that plain chains do not cross: fresh chains {dispute}, so "
         "what they taught it cannot be trusted. A larger l2 can merge the modes, and "
-        "method='exact' (for few units) or 'pseudolikelihood' needs no chains"
+        "method='exact' (for few units) needs no chains. 'pseudolikelihood' finds the couplings, "
+        "but not the modes' weights"
     )

@@ -21,6 +21,7 @@ class Problem:
     data: Rows  # with standardised inputs, and weights that add up to 1
     count: float  # the samples behind the rows, which set the sampling noise
     rates: Reals  # how often each visible unit is on
+    fences: Reals  # (2, inputs) beyond which a value is an outlier
     ridge: Reals
     lasso: Reals
     driver: Driver
@@ -34,9 +35,20 @@ class Problem:
         return bool((self.data.states[:, : self.layout.visible] == FREE).any())
 
     @cached_property
-    def input_covariance(self) -> Reals:
-        rows = self.unclamped
-        return (rows.inputs.T * rows.weights) @ rows.inputs
+    def input_moments(self) -> tuple[Reals, Reals]:
+        """The inputs' covariances with each other and with the units, as far as those are seen.
+
+        An outlier soon saturates its units and adds no curvature, so it is drawn in.
+        """
+        inputs, visible = self.data.inputs.clip(*self.fences), self.layout.visible
+        weighted, with_units = (
+            inputs.T * self.data.weights,
+            np.zeros((self.layout.n_units, len(inputs.T))),
+        )
+        for unit in range(visible if inputs.size else 0):
+            states = self.data.states[:, unit]
+            with_units[unit] = weighted @ np.where(states == FREE, 0, states - self.rates[unit])
+        return weighted @ inputs, with_units
 
     def independent(self) -> Reals:
         """The point at which each unit has its own rate, and nothing else matters."""

@@ -11,7 +11,7 @@ from .layout import target_of
 from .rows import Reals, Rows
 from .sums import ExactSums, entangled_counts
 
-_FEW_FREE = 16
+_ALWAYS_EXACT = 16  # free units
 _ROWS_AT_ONCE = 256
 
 
@@ -31,7 +31,7 @@ def _log_zs(
         return np.array([log_partition_of(target_of(table, rows.inputs), random, driver).value])
     log_zs, is_exact = np.empty(len(rows)), np.ones(len(rows), bool)
     if ExactSums(rows, entangled, driver).seconds > LONGEST_EXACT_SECONDS:
-        is_exact = entangled_counts(rows, entangled) <= _FEW_FREE
+        is_exact = entangled_counts(rows, entangled) <= _ALWAYS_EXACT
     driver.begin("summing", None, "rows")
     log_zs[is_exact] = ExactSums(rows[is_exact], entangled, driver).log_zs(table)
     others = np.flatnonzero(~is_exact)

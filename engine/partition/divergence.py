@@ -10,7 +10,7 @@ from scipy.special import expit, logsumexp, rel_entr
 from ...kernels.fitting.completions import FREE
 from .. import checks
 from ..driver import Driver
-from ..fitting.coding import decode
+from ..models.coding import decode
 from ..models.machine import BoltzmannMachine
 from ..sampling.exact import SECONDS_PER_STATE, enumerate_states
 from ..sampling.sample import sample

@@ -1,6 +1,7 @@
 """Finds a model's heaviest modes, and so the independent units that annealing starts from."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,29 +17,57 @@ Reals = NDArray[np.float64]
 _SETTLING, _DRAWS, _THIN = 128, 64, 2
 _NEGLIGIBLE = 9.0  # nats below the heaviest mode
 _FEWEST_WITNESSES = 6  # a glass has more valleys than scouts, and these will disagree
+_MOST_MODES = 8
 
 
-def survey(
-    target: Target, pins: Reals, scouts: int, random: np.random.Generator, driver: Driver
-) -> tuple[Reals, Reals]:
-    """For each row of biases: the logits to start from, and a lower bound on log Z.
+@dataclass(frozen=True)
+class Survey:
+    """What some scouts found, for each row of biases."""
 
-    A unit leans as it does in the heaviest modes, if they agree on it. That leads the chains into
-    those modes, which plain cooling can miss, and favours none of them.
-    """
-    early, late = _means(target, pins, scouts, random, driver)
-    means = (early + late) / 2
-    bounds, wander = _bounds(target, means), _bounds(target, early) - _bounds(target, late)
-    best = np.argsort(bounds)[:, -_FEWEST_WITNESSES:]
-    # In a large model, scouts in equal modes get bounds that are far apart by chance.
-    noise = np.sqrt((np.take_along_axis(wander, best, 1) ** 2).mean(axis=1)) / 2
-    least, *_, highest = np.take_along_axis(bounds, best, 1).T
-    least = np.minimum(least, highest - np.hypot(_NEGLIGIBLE, 6 * noise))
-    is_heavy = (bounds >= least[:, None])[..., None]
+    means: Reals  # (rows, scouts, units)
+    bounds: Reals  # (rows, scouts) the mean-field bound on log Z that each gives
+    is_heavy: NDArray[np.bool_]  # (rows, scouts)
 
-    agree = (means > 0.5).all(axis=1, where=is_heavy) | (means < 0.5).all(axis=1, where=is_heavy)
-    smoothed = (_DRAWS * means.mean(axis=1, where=is_heavy) + 0.25) / (_DRAWS + 0.5)
-    return np.where(agree & (pins == 0), logit(smoothed), 0.0), highest
+    @classmethod
+    def of(
+        cls, target: Target, pins: Reals, scouts: int, random: np.random.Generator, driver: Driver
+    ) -> Self:
+        early, late = _means(target, pins, scouts, random, driver)
+        means = (early + late) / 2
+        bounds, wander = _bounds(target, means), _bounds(target, early) - _bounds(target, late)
+        best = np.argsort(bounds)[:, -_FEWEST_WITNESSES:]
+        # In a large model, scouts in equal modes get bounds that are far apart by chance.
+        noise = np.sqrt((np.take_along_axis(wander, best, 1) ** 2).mean(axis=1)) / 2
+        least, *_, highest = np.take_along_axis(bounds, best, 1).T
+        least = np.minimum(least, highest - np.hypot(_NEGLIGIBLE, 6 * noise))
+        return cls(means, bounds, bounds >= least[:, None])
+
+    def leanings(self, which: NDArray[np.bool_]) -> Reals:
+        """Logits (rows, units) with which a unit leans as it does in these scouts, if they agree.
+
+        That leads chains into their modes, which plain cooling can miss, and favours none.
+        """
+        means, chosen = self.means, which[..., None]
+        agree = (means > 0.5).all(axis=1, where=chosen) | (means < 0.5).all(axis=1, where=chosen)
+        smoothed = (_DRAWS * means.mean(axis=1, where=chosen) + 0.25) / (_DRAWS + 0.5)
+        return np.where(agree, logit(smoothed), 0.0)
+
+    def modes(self, row: int) -> Reals:
+        """The means (modes, units) of a few heavy scouts, each far from the others."""
+        heavy = self.means[row, self.is_heavy[row]]
+        modes = self.means[row, [self.bounds[row].argmax()]]
+        while len(modes) < _MOST_MODES:
+            gaps = heavy - modes[nearest(heavy, modes)]
+            farthest = (gaps**2).sum(axis=1).argmax()
+            if np.abs(gaps[farthest]).max() < 0.5:
+                break
+            modes = np.vstack([modes, heavy[farthest]])
+        return modes
+
+
+def nearest(states: NDArray[np.int8] | Reals, modes: Reals) -> NDArray[np.intp]:
+    distances = (modes**2).sum(axis=1) - 2 * np.einsum("sa,ma->sm", states, modes)
+    return np.asarray(distances.argmin(axis=1))
 
 
 def for_each_chain(rows: Reals, chains: int) -> Reals:

@@ -1,7 +1,5 @@
 """`BoltzmannLearner` finds the right model, by each of its methods."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import glauber as gl
 from glauber.engine.driver import Driver
-from glauber.engine.fitting import chains, monte_carlo, scores
+from glauber.engine.fitting import chains, methods, monte_carlo, scores
 from glauber.engine.fitting.frame import Frame
 from glauber.engine.fitting.geometry import Geometry
 from glauber.engine.fitting.intake import take_in
@@ -53,9 +51,9 @@ def test_losses_and_their_slopes(n, inputs, gaps, hidden, recurrent, is_exact):
         random.normal(2, 3, (count, inputs)),
     )
     given = U if inputs else None
-    frame = Frame(*take_in(gl.BoltzmannLearner(), V, None, given, is_new=True))
+    frame = Frame(*take_in(gl.BoltzmannLearner(), V, None, given, is_new=True)[:3])
     with Driver() as driver:
-        problem = frame.problem(hidden, recurrent, None, driver)
+        problem = frame.problem(hidden, recurrent, None, 0, driver)
         loss = exact_loss(problem)[0] if is_exact else pseudo_loss(problem)
         point = random.normal(0, 0.5, len(problem.ridge))
         value, slope = loss.evaluate(point)
@@ -67,7 +65,7 @@ def test_losses_and_their_slopes(n, inputs, gaps, hidden, recurrent, is_exact):
         steps = 1e-5 * np.eye(len(point))
         rises = [loss.evaluate(point + step)[0] - loss.evaluate(point - step)[0] for step in steps]
         np.testing.assert_allclose(slope, np.divide(rises, 2e-5), atol=1e-8)
-        geometry = Geometry(replace(problem, lasso=0 * problem.lasso), loss.moments(point))
+        geometry = Geometry(problem, loss.moments(point))
         assert slope @ geometry.change(point) == pytest.approx(geometry.slope(slope) @ point)
 
 
@@ -191,6 +189,31 @@ def test_silent_cells_and_exclusive_pairs_get_finite_weights(method):
     assert np.abs(fit(V[:, :2], method=method).model_.biases).min() > 9
 
 
+def test_the_fit_keeps_the_graph_that_ebic_chose():
+    model = gl.lattice((6, 6), 0.3)
+    V = gl.sample(model, 50, thin=20, seed=0).states.reshape(-1, 36)
+    learner = fit(V, l1="ebic")
+    assert learner.method_ == "monte-carlo"
+    assert np.array_equal(learner.model_.couplings != 0, model.couplings.toarray() != 0)
+
+
+@pytest.mark.parametrize("size", [1e-3, 100])
+def test_ebic_does_not_depend_on_the_size_of_an_input(size):
+    V, U = draws_of(planted(6, inputs=2, density=0.4, scale=1), 3000)
+    plain, scaled = (fit(V, each, l1="ebic").model_ for each in (U, U * [size, 1]))
+    assert plain.couplings.any()
+    np.testing.assert_allclose(scaled.couplings, plain.couplings, atol=1e-4)
+    np.testing.assert_allclose(scaled.input_weights * [size, 1], plain.input_weights, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_outlier_does_not_flatten_its_input(method):
+    model = gl.BoltzmannMachine([[0, 1], [1, 0]], [-1, 0], input_weights=[[2], [-1]])
+    V, U = draws_of(model, 2000)
+    V[0], U[0] = [1, 0], 1e4
+    assert distance(fit(V, U, method=method).model_, model) < 0.15
+
+
 def two_modes(n, count):
     random = np.random.default_rng(0)
     return (random.random((count, 1)) < 0.3) ^ (random.random((count, n)) < 0.05)
@@ -204,6 +227,8 @@ def test_chains_that_stick_are_an_error(monkeypatch):
     with pytest.raises(gl.ConvergenceError, match="modes that plain chains do not cross"):
         learner.set_params(method="monte-carlo").fit(V)
     assert learner.model_ is before
+    monkeypatch.setattr(methods, "AUTO_SECONDS", 0)
+    assert distance(fit(V).model_, before) == 0  # "auto" falls back on the exact sums
 
 
 def test_a_fit_that_runs_out_of_draws_is_an_error(monkeypatch):
@@ -232,7 +257,7 @@ def test_annealed_scores_match_exact_ones(monkeypatch):
     learner, V, U = fit(V, U), with_gaps(V[:60], 0.4), U[:60]
     exact = learner.score_samples(V, U)
     monkeypatch.setattr(scores, "LONGEST_EXACT_SECONDS", 0)
-    monkeypatch.setattr(scores, "_FEW_FREE", 1)
+    monkeypatch.setattr(scores, "_ALWAYS_EXACT", 1)
     errors = learner.score_samples(V, U) - exact
     assert 0 < errors.std() < 0.1
     assert abs(errors.mean()) < 4 * errors.std() / np.sqrt(len(errors))

@@ -57,7 +57,8 @@ def test_spins_give_the_same_distribution_in_their_own_units():
 def test_every_mark_of_a_missing_value_is_the_same():
     X = with_gaps(V, 0.2)
     masked = np.ma.masked_array(np.nan_to_num(X, nan=7).astype(int), np.isnan(X))
-    for form in masked, pd.DataFrame(X).astype("Int8"), np.where(np.isnan(X), None, X):
+    cells = [np.where(np.isnan(X), mark, X.astype(object)) for mark in (None, pd.NA)]
+    for form in masked, pd.DataFrame(X).astype("Int8"), *cells, pd.DataFrame(cells[1]):
         assert distance(model_of(form), model_of(X)) < 1e-12
 
 
@@ -116,6 +117,21 @@ def test_inputs_must_suit_the_data_and_the_model():
     ]:
         with pytest.raises(ValueError, match=message):
             learner.score(V, inputs=inputs)
+
+
+def test_columns_in_another_order_are_refused():
+    X, U = pd.DataFrame(V, columns=[7, 3, 9, 4]), pd.DataFrame(V[::-1, :2], columns=["x", "y"])
+    learner = gl.BoltzmannLearner().fit(X, U)
+    assert learner.score(X, U) == learner.score(V, scipy.sparse.csr_array(U))
+    with pytest.raises(ValueError, match="columns must be as in the fit, but 3 is where 7 was"):
+        learner.score(X[[3, 7, 9, 4]], U)
+    with pytest.raises(ValueError, match="inputs must be as in the fit, but 'y' is where 'x' was"):
+        learner.partial_fit(X, U[["y", "x"]])
+
+
+def test_huge_weights_fit():
+    twins = V[:, [0, 0, 1]]
+    assert model_of(twins, 1e12).couplings[0, 1] > model_of(twins).couplings[0, 1] > 5
 
 
 def test_the_size_of_an_input_does_not_matter():

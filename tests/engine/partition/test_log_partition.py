@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -5,7 +7,8 @@ from scipy.special import binom, logsumexp
 
 import glauber as gl
 from glauber.engine.driver import Driver
-from glauber.engine.partition import importance, log_partition, scouts
+from glauber.engine.partition import importance, log_partition
+from glauber.engine.partition.scouts import Survey
 from glauber.engine.sampling.target import Target
 from tests.cases import assert_ctrl_c_is_prompt, changed, random_model
 from tests.reference import boltzmann as reference
@@ -138,31 +141,54 @@ def test_a_seed_gives_the_same_estimate_on_any_threads():
     assert one == two != other
 
 
-def two_populations():
-    """A pull on the many picks "down" as they cool. The few make "up" far heavier when cold."""
-    sizes, biases = np.array([150, 10]), np.array([-0.5, 9.0])
-    blocks, kinds = np.array([[0.08, 0.12], [0.12, 0.0]]), np.repeat([0, 1], sizes)
-    couplings = blocks[kinds][:, kinds] * (1 - np.eye(160))
-    up = np.stack(np.meshgrid(np.arange(151), np.arange(11)), axis=-1)
-    sums = 2 * up - sizes
-    log_weights = (np.log(binom(sizes, up)) + sums * (sums @ blocks / 2 + biases)).sum(axis=-1)
-    log_z = logsumexp(log_weights) - sizes @ blocks.diagonal() / 2
-    return gl.BoltzmannMachine(couplings, biases[kinds], units="spin"), log_z
+def two_populations(sizes, blocks, biases, units):
+    """A model whose energy depends only on how many of each kind are on, with its log Z."""
+    kinds, blocks = np.repeat([0, 1], sizes), np.array(blocks)
+    couplings = blocks[kinds][:, kinds] * (1 - np.eye(len(kinds)))
+    on = np.stack(np.meshgrid(*(np.arange(size + 1) for size in sizes)), axis=-1)
+    sums, squares = (2 * on - sizes, sizes) if units == "spin" else (on, on)
+    terms = sums * (sums @ blocks / 2 + biases) - squares * blocks.diagonal() / 2
+    log_z = logsumexp((np.log(binom(sizes, on)) + terms).sum(axis=-1))
+    return gl.BoltzmannMachine(couplings, np.array(biases)[kinds], units=units), log_z
+
+
+# A pull on the many picks "down" as they cool. The few make "up" far heavier when cold.
+HIDDEN_MODE = (150, 10), [[0.08, 0.12], [0.12, 0.0]], [-0.5, 9.0], "spin"
+# One mode has the lower energy, and the other as much more entropy.
+EQUAL_MODES = (40, 60), [[0.5, 0.1], [0.1, 0.0]], [-14.75, 0.0], "binary"
+
+
+@pytest.mark.parametrize("case", [HIDDEN_MODE, EQUAL_MODES])
+@pytest.mark.parametrize("rows", [1, 2])
+@pytest.mark.usefixtures("annealed")
+def test_heavy_modes_that_cooling_misses_are_counted(case, rows):
+    model, log_z = two_populations(*case)
+    target = Target.for_one_input(model, 1, None).as_binary()
+    target = replace(target, biases=target.biases.repeat(rows, axis=0))
+    with Driver() as driver:
+        values, errors = importance.estimate(target, None, np.random.default_rng(0), driver)
+    assert (np.abs(values - log_z) < 4 * errors).all()
+    assert errors.max() < 0.05
 
 
 @pytest.mark.usefixtures("annealed")
-def test_a_heavy_mode_that_cooling_misses_is_found_or_is_an_error(monkeypatch):
-    model, log_z = two_populations()
-    result = gl.log_partition(model, seed=0)
-    assert result.value == pytest.approx(log_z, abs=4 * result.error)
-
-    def misled(*arguments):
-        logits, bound = scouts.survey(*arguments)
-        return np.full_like(logits, -8.0), bound
-
-    monkeypatch.setattr(importance, "survey", misled)
+def test_an_estimate_below_the_bound_is_an_error(monkeypatch):
+    monkeypatch.setattr(Survey, "leanings", lambda *_: np.full((1, 160), -8.0))
     with pytest.raises(gl.ConvergenceError, match="heavy mode"):
-        gl.log_partition(model, seed=0)
+        gl.log_partition(two_populations(*HIDDEN_MODE)[0], seed=0)
+
+
+def test_parts_that_share_no_coupling_are_summed_apart():
+    parts = [random_model(n, scale=3, seed=k) for k, n in enumerate([1, 1, *[8] * 20])]
+    couplings = scipy.sparse.block_diag([part.couplings for part in parts], "csr")
+    biases, order = np.concatenate([part.biases for part in parts]), np.arange(162) * 7 % 162
+    offset = sum(part.offset for part in parts)
+    model = gl.BoltzmannMachine(
+        couplings[order][:, order], biases[order], units="spin", offset=offset
+    )
+    expected = sum(reference.distribution(part, 2)[1] for part in parts)
+    result = gl.log_partition(model, beta=2)
+    assert (result.value, result.error) == (pytest.approx(expected, rel=1e-12), 0)
 
 
 @pytest.mark.long
@@ -170,7 +196,8 @@ def test_a_large_ferromagnet_is_not_led_into_one_of_its_two_modes():
     target = Target.for_one_input(gl.lattice((200, 200)), 0.5, None).as_binary()
     random = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(2,)))
     with Driver() as driver:  # the ten best of these scouts all point down
-        assert not scouts.survey(target, 0 * target.biases, 256, random, driver)[0].any()
+        survey = Survey.of(target, 0 * target.biases, 256, random, driver)
+    assert not survey.leanings(survey.is_heavy).any()
 
 
 def test_hopeless_models_are_refused(monkeypatch):

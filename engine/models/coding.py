@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...kernels.fitting.completions import FREE
 from .. import checks
-from ..models.machine import OFF_VALUES
+from .machine import OFF_VALUES
 
 
 def decode(
