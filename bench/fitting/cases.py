@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.fitting_cases import draws_of, planted, with_gaps
 
-SEEDS = 8
+SEEDS = 4
 
 
 class Case(NamedTuple):

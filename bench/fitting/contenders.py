@@ -60,7 +60,7 @@ def regressions(V, contender):
         peer.fit(X[:, np.arange(n) != unit], V[:, unit])
         return np.append(np.insert(peer.coef_[0], unit, 0), peer.intercept_)
 
-    with ThreadPoolExecutor(os.cpu_count() if "one BLAS thread" in contender else 1) as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         table = np.array(list(pool.map(row, range(n))), float)
     table[:, :n] = (table[:, :n] + table[:, :n].T) / 2
     return machine_of(table, "binary")

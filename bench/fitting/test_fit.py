@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 
+import glauber as gl
 from glauber.kernels.compiler import host_has
 from tests.fitting_cases import assert_within_noise, distance
 from tests.reference.fitting import log_pseudolikelihood
@@ -21,9 +22,12 @@ def entrants(case):
     if case.method == "monte-carlo" and case.ratio:
         yield "NumPy"
     if case.method == "pseudolikelihood":
-        yield "scikit-learn"
         for way in "L-BFGS", "Newton", *["sparse L-BFGS"] * (case.source == "example50"):
             yield f"scikit-learn {way} (one BLAS thread)"
+
+
+def error_of(model, case):
+    return distance(model.with_units("spin"), case.model)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -41,5 +45,8 @@ def test_fit(benchmark, name):
             continue
         if inputs is None and not np.isnan(V).any():
             assert_within_noise(model, V)
-        if case.source != "example50":
-            assert distance(model.with_units("spin"), case.model) < 8 / np.sqrt(case.samples)
+        if inputs is not None:  # strong inputs hide much of the rest, from any method
+            other = gl.BoltzmannLearner("pseudolikelihood").fit(V, inputs).model_
+            assert error_of(model, case) < 1.2 * error_of(other, case)
+        elif case.source != "example50":
+            assert error_of(model, case) < 8 / np.sqrt(case.samples)

@@ -47,6 +47,9 @@ def solve(problem: Problem, method: str, random: np.random.Generator) -> tuple[R
     point = _with_hidden_units(problem, chosen, random) if layout.hidden else problem.independent()
     if chosen != "monte-carlo":
         return layout.table(minimise(problem, loss_of(problem, chosen), point)), chosen
+    if layout.inputs and not layout.hidden:
+        # Units that their inputs saturate leave flat directions, which the moments hardly show.
+        point = minimise(problem, pseudo_loss(problem), point)
     try:
         return layout.table(MonteCarloFit(problem, point, random).finish()), chosen
     except ConvergenceError:

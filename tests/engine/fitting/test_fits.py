@@ -109,6 +109,13 @@ def test_a_large_planted_model_is_recovered(method):
     assert_within_noise(learner.model_, V)
 
 
+def test_strong_inputs_are_not_underfitted():
+    model = planted(6, "spin", inputs=10, scale=0.3)
+    V, U = draws_of(model, 5000)
+    exact, sampled = (fit(V, U, method=method).model_ for method in ("exact", "monte-carlo"))
+    assert distance(exact, sampled) < distance(exact, model) / 2
+
+
 def test_without_couplings_it_is_logistic_regression():
     V, U = draws_of(changed(planted(3, inputs=4), couplings=None), 500)
     U, V = U * [1, 10, 0.1, 1] + [0, 500, 0, 0], with_gaps(V, 0.1)
