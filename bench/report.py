@@ -26,7 +26,7 @@ def main(path):
             machine = setting(run["machine_info"], subject.PACKAGES, results)
             text = "\n\n".join([machine, *subject.sections(results)])
             before, after = re.split(
-                f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", page.read_text()
+                f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", page.read_text(), maxsplit=1
             )
             page.write_text(f"{before}{text}\n{after}")
             print(text)

@@ -7,6 +7,8 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 
 def table(*rows):
+    """Leaves out a column that has only its heading."""
+    rows = list(zip(*(cells for cells in zip(*rows, strict=True) if any(cells[1:])), strict=True))
     lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
