@@ -8,10 +8,10 @@ run: .venv/run.installed
 	$(BIN)/glauber sample
 
 test: .venv/test.installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 8
 
 verify: .venv/test.installed
-	$(BIN)/pytest -m long
+	$(BIN)/pytest -n auto --maxprocesses 8 -m long
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -23,7 +23,7 @@ wheel: .venv/lint.installed
 	rm -rf dist
 	$(BIN)/python -m build
 
-# ONLY=sampling, neighbors, learning, fitting or rbm measures one subject.
+# ONLY=sampling, landscapes, neighbors, learning, fitting or rbm measures one subject.
 bench: .venv/bench.installed
 	$(BIN)/pytest bench/$(ONLY) --benchmark-quiet --benchmark-json=.venv/bench.json
 	$(BIN)/python -m bench.report .venv/bench.json

@@ -4,14 +4,17 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # The limited API of Python 3.11 gives one wheel for every later version.
-graph = Extension(
-    "glauber.kernels.graph",
-    ["kernels/graph.pyx"],
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
-    py_limited_api=True,
-)
+modules = [
+    Extension(
+        f"glauber.kernels.{name}",
+        [f"kernels/{name}.pyx"],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+    )
+    for name in ("clusters", "graph")
+]
 
 setup(
-    ext_modules=cythonize([graph], build_dir="build"),
+    ext_modules=cythonize(modules, build_dir="build"),
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -8,12 +8,14 @@ import typer
 
 import glauber as gl
 
+from .anneal import anneal
 from .fit import fit
 from .output import notify
 from .sample import sample
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(sample)
+app.command()(anneal)
 app.command()(fit)
 
 

@@ -22,14 +22,14 @@ def print_json(facts: dict[str, Any]) -> None:
     print(json.dumps(_with_nulls(facts)))
 
 
-def print_table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[str]], corner: str = "") -> None:
     """Each row starts with its name."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     columns = (Column(heading, justify="right") for heading in headings)
-    table = Table("", *columns, box=box.SIMPLE_HEAD)
+    table = Table(corner, *columns, box=box.SIMPLE_HEAD)
     for cells in rows:
         table.add_row(*cells)
     Console(markup=False, emoji=False).print(table)
@@ -65,4 +65,6 @@ def _with_nulls(value: Any) -> Any:
     """JSON has no NaN or infinity."""
     if isinstance(value, dict):
         return {key: _with_nulls(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_nulls, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value

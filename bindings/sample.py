@@ -1,5 +1,6 @@
 """`glauber sample`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 import glauber as gl
 
-from .options import AsJson, Seed, Threads
+from .options import AsJson, Seed, Threads, Units
 from .output import check_plot_path, print_json, print_table, save_figure
 
 if TYPE_CHECKING:
@@ -37,10 +38,14 @@ def sample(
     ] = "auto",
     thin: Annotated[int, typer.Option(help="Sweeps from one draw to the next.")] = 1,
     order: Annotated[str, typer.Option(help="The order of updates: sweep or random.")] = "sweep",
+    moves: Annotated[
+        str, typer.Option(help="gibbs, or cluster to add Swendsen-Wang updates.")
+    ] = "gibbs",
+    temper: Annotated[
+        bool, typer.Option("--temper", help="Parallel tempering, for chains that would stick.")
+    ] = False,
     seed: Seed = None,
-    units: Annotated[
-        str | None, typer.Option(help="spin or binary, where the file does not say.")
-    ] = None,
+    units: Units = None,
     threads: Threads = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the run to this file (.png, .svg, .pdf).")
@@ -62,12 +67,13 @@ def sample(
         "beta": beta,
         "thin": thin,
         "order": order,
+        "moves": moves,
     }
     sweeps: Any = int(warmup) if warmup.removeprefix("-").isdecimal() else warmup
 
-    failure = None
+    failure, sampler = None, gl.temper if temper else gl.sample
     try:
-        run = gl.sample(machine, warmup=sweeps, keep=(), seed=seed, threads=threads, **settings)
+        run = sampler(machine, warmup=sweeps, keep=(), seed=seed, threads=threads, **settings)
     except gl.ConvergenceError as error:
         if error.run is None or plot is None:
             raise
@@ -77,13 +83,19 @@ def sample(
         facts = {"model": name, "n_units": machine.n_units, "units": machine.units, **settings}
         facts |= {"warmup": run.warmup, "seed": run.seed}
         if as_json:
-            print_json(facts | {"summary": run.summary()})
+            ladder = {} if run.ladder is None else {"ladder": _ladder_facts(run.ladder)}
+            print_json(facts | {"summary": run.summary()} | ladder)
         else:
             _print_report(facts, run.summary())
+            if run.ladder is not None:
+                _print_ladder(run.ladder)
     if plot is not None:
-        from ..engine.plots import draw_run
+        from ..engine.plots import draw_ladder, draw_run
 
-        save_figure(draw_run, run, plot)
+        if run.ladder is None or failure is not None:
+            save_figure(draw_run, run, plot)
+        else:
+            save_figure(draw_ladder, run.ladder, plot)
     if failure is not None:
         raise failure
 
@@ -95,3 +107,32 @@ def _print_report(facts: dict[str, Any], summary: "Summary") -> None:
         "warm-up {warmup:,}, seed {seed}".format(**facts)
     )
     print_table(("mean", "MC error", "R-hat", "ESS"), summary.cells())
+
+
+def _ladder_facts(ladder: "gl.Ladder") -> dict[str, Any]:
+    observables = {
+        name: {"value": value.tolist(), "error": error.tolist()}
+        for name, (value, error) in ladder.observables().items()
+    }
+    traffic = {"swap_rates": ladder.swap_rates.tolist(), "round_trips": ladder.round_trips}
+    return {"betas": ladder.betas.tolist()} | traffic | observables
+
+
+def _print_ladder(ladder: "gl.Ladder") -> None:
+    print(f"{len(ladder.runs):,} temperatures, {ladder.round_trips:,} round trips")
+    shown = ladder.specific_heat, ladder.susceptibility, ladder.binder, ladder.overlap
+    columns = [
+        [f"{beta:.4g}" for beta in ladder.betas],
+        [*(f"{rate:.2f}" for rate in ladder.swap_rates), ""],
+        *(list(map(_with_error, *estimate)) for estimate in shown),
+    ]
+    headings = "swaps", "specific heat", "susceptibility", "Binder", "overlap q^2"
+    print_table(headings, zip(*columns, strict=True), "beta")
+
+
+def _with_error(value: float, error: float) -> str:
+    """As 1.234(5), where the error is in units of the last digit."""
+    if not error > 1e-9 * max(abs(value), 1):
+        return "n/a" if math.isnan(value) else f"{value:.4g}"
+    places = max(0, -math.floor(math.log10(error / 2)))
+    return f"{value:.{places}f}({error * 10**places:.0f})"

@@ -63,6 +63,19 @@ def beta(value: object) -> float:
     return number
 
 
+def betas(values: ArrayLike | str, name: str = "betas") -> NDArray[np.float64] | None:
+    """None for "auto"."""
+    if isinstance(values, str) and values == "auto":
+        return None
+    if isinstance(values, str) or (array := finite_array(name, values)).ndim != 1:
+        raise ValueError(f"{name} must be 'auto' or a list of inverse temperatures, not {values!r}")
+    if not array.size:
+        raise ValueError(f"{name} is empty")
+    if array.min() < 0:
+        raise ValueError(f"an inverse temperature cannot be negative, but {name} has {array.min()}")
+    return array
+
+
 def choice(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         *others, last = map(repr, options)

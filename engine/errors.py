@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 class ConvergenceError(RuntimeError):
     """An automatic setting could not reach a right answer, or weights diverged.
 
-    From `sample`, `run` holds the draws that were made all the same, for inspection.
+    From `sample` or `temper`, `run` holds the draws that were made all the same, for inspection.
     """
 
     def __init__(self, message: str, run: "Run | None" = None) -> None:

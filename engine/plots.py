@@ -13,6 +13,7 @@ from .sampling.run import Run
 
 if TYPE_CHECKING:
     from .fitting.assessment import Assessment
+    from .tempering.ladder import Ladder
 
 _CHAINS_SHOWN = 4
 _POINTS_SHOWN = 2000
@@ -52,6 +53,25 @@ def _bin_edges(trace: NDArray[np.float64]) -> NDArray[np.float64]:
     step = float(gaps[gaps > 1e-9 * span].min(initial=span))
     width = step * math.ceil(span / step / _BINS)
     return lowest - step / 2 + width * np.arange((span + step / 2) // width + 2, dtype=np.float64)
+
+
+def draw_ladder(ladder: "Ladder", figure: Figure) -> Figure:
+    """Each observable against beta, with its standard error."""
+    figure.set_size_inches(10, 6)
+    figure.set_layout_engine("constrained")
+    figure.suptitle(
+        f"{ladder.runs[0].model.n_units:,} units at {len(ladder.runs):,} temperatures, "
+        f"with {ladder.round_trips:,} round trips"
+    )
+    titles = ["Energy / n", "Specific heat", "Susceptibility"]
+    titles += ["Binder cumulant", "Overlap $q^2$", "Binder cumulant of q"]
+    grid = figure.subplots(2, 3, sharex=True)
+    for axes, title, estimate in zip(grid.flat, titles, ladder.observables().values(), strict=True):
+        axes.errorbar(ladder.betas, *estimate, fmt=".-", linewidth=0.8)
+        axes.set_title(title)
+    for axes in grid[1]:
+        axes.set_xlabel("beta")
+    return figure
 
 
 def draw_assessment(assessment: "Assessment", figure: Figure) -> Figure:

@@ -77,8 +77,4 @@ def _by_register(code: Emitter, emit: Callable[..., Any], *vectors: Any) -> Any:
         size = vector.type.count // count
         return code.pick(vector, range(index * size, (index + 1) * size))
 
-    pieces = [emit(*(piece(vector, index) for vector in vectors)) for index in range(count)]
-    while len(pieces) > 1:
-        both = range(2 * pieces[0].type.count)
-        pieces = [code.pick(a, both, b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
-    return pieces[0]
+    return code.joined([emit(*(piece(vector, k) for vector in vectors)) for k in range(count)])

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from .compiler import inlined, kernel
 from .lanes import (
     LANES,
+    WIDE,
     add_where,
+    add_where_set,
     from_bits,
     load,
     multiply_add,
@@ -52,10 +54,9 @@ def sum_units(
         page = pages[index]
         count, bias = splat(np.int32(0), LANES), splat(0.0, LANES)
         for unit in range(np.uint64(units[0]), np.uint64(units[1])):
-            is_on = from_bits(page[unit], LANES)
-            count = add_where(is_on, count, 1)
+            count = add_where_set(page[unit], count, 1)
             if biases.size:
-                bias = add_where(is_on, bias, biases[unit])
+                bias = add_where_set(page[unit], bias, biases[unit])
         store(counts[index], 0, count)
         store(sums[index], 0, bias)
 
@@ -65,13 +66,17 @@ def sum_edges(pages: Words, edges: Edges, which: Span, spins: bool, sums: Reals)
     """Add up `weight * v_a * v_b` over some edges, less its value when every unit is off."""
     # A product changes by -2 where spins differ, or by 1 where 0/1 units are both on. Multiplying
     # by that is exact, fused or not, and keeps the adders free for the masks.
-    change = splat(-2.0 if spins else 1.0, LANES)
+    change = -2.0 if spins else 1.0
     for index in range(len(pages)):
         page, weight = pages[index], splat(0.0, LANES)
         for k in range(np.uint64(which[0]), np.uint64(which[1])):
             first, second = page[edges.first[k]], page[edges.second[k]]
-            changed = from_bits(first ^ second if spins else first & second, LANES)
-            weight = where(changed, multiply_add(change, edges.weights[k], weight), weight)
+            changed = first ^ second if spins else first & second
+            if WIDE:
+                grown = multiply_add(splat(change, LANES), edges.weights[k], weight)
+                weight = where(from_bits(changed, LANES), grown, weight)
+            else:
+                weight = add_where_set(changed, weight, change * edges.weights[k])
         store(sums[index], 0, weight)
 
 

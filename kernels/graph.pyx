@@ -2,9 +2,10 @@
 """Branchy scalar work on a graph in compressed rows: colouring it, and laying it out for a sweep."""
 
 from libc.math cimport llrint
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t, uint64_t
 
 ctypedef fused fixed_point:
+    int16_t
     int32_t
     int64_t
 

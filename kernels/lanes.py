@@ -233,6 +233,27 @@ def from_bits(code: Emitter, word: Any, count: Any) -> Any:
     return code.builder.icmp_unsigned("==", picked, own_bit)
 
 
+@operation(lambda word, vector, term: vector)
+def add_where_set(code: Emitter, word: Any, vector: Any, term: Any) -> Any:
+    """`add_where` for the 32 lanes whose bits are set in a word."""
+    builder, result = code.builder, code.result
+    word, term = code.scalar(0, word, types.uint32), code.spread(2, term, result)
+    add = builder.fadd if result.is_float else builder.add
+    if WIDE:
+        mask = builder.bitcast(word, ir.VectorType(ir.IntType(1), LANES))
+        return code.fenced(builder.select(mask, add(vector, term), vector))
+    # Without mask registers it is cheapest to look up the lanes' masks, a byte at a time.
+    row = ir.VectorType(ir.IntType(result.bits), 8)
+    name = f"masks_of_bytes_{result.bits}"
+    if (table := builder.module.globals.get(name)) is None:
+        rows = [row([-(byte >> k & 1) for k in range(8)]) for byte in range(256)]
+        table = cgutils.global_constant(builder, name, ir.ArrayType(row, 256)(rows))
+    places = (builder.and_(builder.lshr(word, I32(shift)), I32(255)) for shift in range(0, 32, 8))
+    mask = code.joined([builder.load(builder.gep(table, [I32(0), place])) for place in places])
+    masked = builder.and_(builder.bitcast(term, mask.type), mask)
+    return add(vector, builder.bitcast(masked, result.llvm))
+
+
 @operation(lambda word: types.uint32)
 def lowest_bit(code: Emitter, word: Any) -> Any:
     """The index of the lowest set bit of a word that is not zero."""

@@ -20,17 +20,10 @@ def _constant(number: Any) -> VectorType | None:
     return of_length(types.boolean, number)
 
 
-def _joined(code: Emitter, vectors: list[Any]) -> Any:
-    while len(vectors) > 1:
-        pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [code.pick(left, range(2 * left.type.count), right) for left, right in pairs]
-    return vectors[0]
-
-
 @operation(lambda a, b, c, d: VectorType(a.dtype, 4 * a.count))
 def join(code: Emitter, *vectors: Any) -> Any:
     """Four vectors, end to end."""
-    return _joined(code, list(vectors))
+    return code.joined(list(vectors))
 
 
 @operation(lambda vector, index, count: _constant(index) and of_length(vector.dtype, count))
@@ -99,7 +92,7 @@ def transposed(code: Emitter, square: Any) -> Any:
         rows = [
             code.pick(rows[k & ~bit], high if k & bit else low, rows[k | bit]) for k in range(side)
         ]
-    return _joined(code, rows)
+    return code.joined(rows)
 
 
 def _row_addresses(
@@ -117,7 +110,7 @@ def _row_addresses(
 def load_rows(code: Emitter, array: Any, index: Any, stride: Any, each: Any, count: Any) -> Any:
     """`count` values: `each` from a flat index, `each` from `stride` further on, and so on."""
     addresses = _row_addresses(code, array, index, stride, code.result)
-    return _joined(code, [code.builder.load(address, align=1) for address in addresses])
+    return code.joined([code.builder.load(address, align=1) for address in addresses])
 
 
 @operation(lambda array, index, stride, each, vector: _constant(each) and types.none)

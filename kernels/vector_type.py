@@ -83,6 +83,13 @@ class Emitter:
         other = vector if other is None else other
         return self.builder.shuffle_vector(vector, other, ir.VectorType(I32, len(lanes))(lanes))
 
+    def joined(self, vectors: list[Any]) -> Any:
+        """A power of two of equal vectors, end to end."""
+        while len(vectors) > 1:
+            pairs = zip(vectors[::2], vectors[1::2], strict=True)
+            vectors = [self.pick(left, range(2 * left.type.count), right) for left, right in pairs]
+        return vectors[0]
+
     def add_pairs(self, vector: Any) -> Any:
         add = self.builder.add if isinstance(vector.type.element, ir.IntType) else self.builder.fadd
         return add(*(self.pick(vector, range(first, vector.type.count, 2)) for first in (0, 1)))
@@ -150,7 +157,7 @@ _define_operator([operator.sub, operator.isub], _instruction("sub", real="fsub")
 _define_operator([operator.mul], _instruction("mul", real="fmul"))
 _define_operator([operator.truediv], _instruction("", real="fdiv"))
 _define_operator([operator.and_], _instruction("and_"))
-_define_operator([operator.or_], _instruction("or_"))
+_define_operator([operator.or_, operator.ior], _instruction("or_"))
 _define_operator([operator.xor], _instruction("xor"))
 _define_operator([operator.lshift], _instruction("shl"))
 _define_operator([operator.rshift], _instruction("lshr", signed="ashr"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.cases import KERNELS, force_kernel
+from tests.cases import KERNELS, MIXED, force_kernel
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
@@ -23,6 +23,12 @@ settings.load_profile("seeded")
 @pytest.fixture(params=KERNELS)
 def kernel(request, monkeypatch):
     """Makes `sample` use each kernel in turn."""
+    return force_kernel(monkeypatch, request.param)
+
+
+@pytest.fixture(params=[*KERNELS, *MIXED])
+def sampler(request, monkeypatch):
+    """Each kernel, and then some with cluster moves and tempering."""
     return force_kernel(monkeypatch, request.param)
 
 

@@ -11,10 +11,12 @@ from scipy.special import entr, log_expit
 
 from ...kernels.fitting.completions import FREE
 from ..blas import one_blas_thread
+from ..driver import Driver
 from ..models.machine import OFF_VALUES, BoltzmannMachine
 from ..partition.log_partition import LogPartition, log_partition
 from ..sampling.exact import exact
-from ..sampling.sample import sample
+from ..sampling.request import Request
+from ..tempering.temper import sample_or_temper
 from .frame import table_of
 
 if TYPE_CHECKING:
@@ -134,7 +136,10 @@ def _by_sampling(
 ) -> tuple[_Statistics, float, float]:
     n = known.shape[1]
     draws = min(max(_LEAST_DRAWS, 2 * len(known)), _MOST_VALUES // model.n_units) // _CHAINS
-    run = sample(model, draws, chains=_CHAINS, thin=_THIN, seed=seed, **options)
+    with Driver(**options) as driver:
+        run = sample_or_temper(
+            Request.checked(model, draws, _CHAINS, thin=_THIN, seed=seed), driver
+        )
     states = run.states[..., :n].reshape(-1, n)
     on = states == 1
     counts = _histogram((on & _for_each_draw(known, len(on))).sum(axis=1), n)

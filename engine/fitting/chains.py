@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from ...kernels.fitting.completions import FREE
 from ..driver import Driver
+from ..sampling.dynamics import Dynamics
 from ..sampling.ensemble import Ensemble
 from ..sampling.moments import Moments
 from ..sampling.starts import scattered_states
 from ..sampling.target import Target
 from ..sampling.warmup import warm_up
+from ..tempering.replicas import Replicas
+from ..tempering.tuning import Tempered
 from .layout import Layout, target_of
 from .rows import Reals, Rows
 
@@ -20,6 +23,7 @@ FEWEST_CHAINS = 256
 _THIN = 4  # where chains differ, adding up a draw costs several sweeps
 _JUDGED_ROWS = 32
 _PATIENCE = 1 / 256  # of what `sample` allows: slower chains could not give enough draws
+_LAST_PATIENCE = 1 / 16
 _FAINT = 1e-3
 _SURE = 1e4  # a bias that holds a unit, and leaves the energy finite
 
@@ -38,12 +42,16 @@ class Chains:
         self._are_alike = len(rows) == 1
         self.fewest_draws = len(each) * (1 if self._are_alike else _THIN)
         self._pins = pins_of(self._rows.states[:1] if self._are_alike else self._rows.states)
-        self._start(np.zeros_like(self._rows.states))
+        self.is_tempered = False  # from the next restart on
+        self._start(np.zeros_like(self._rows.states), np.ones(1))
 
-    def _start(self, states: NDArray[np.int8]) -> None:
+    def _start(self, states: NDArray[np.int8], betas: Reals) -> None:
         # The graph is laid out once, so it must have every coupling that may be learned.
-        every = self._layout.table(np.full(len(self._layout.rows), _FAINT))
-        self._ensemble = Ensemble(self._target(every), states, "sweep", self._random, self._driver)
+        target = self._target(self._layout.table(np.full(len(self._layout.rows), _FAINT)))
+        rest = states, "sweep", self._random, self._driver
+        self._ensemble = (
+            Replicas(target, betas, *rest) if len(betas) > 1 else Ensemble(target, *rest)
+        )
 
     def _target(self, table: Reals) -> Target:
         target = target_of(table, self._rows.inputs[: 1 if self._are_alike else None])
@@ -93,8 +101,12 @@ class Chains:
                 target.model, 1.0, biases, np.zeros(len(picked)), np.arange(len(picked))
             )
         judged = replace(judged, biases=np.nan_to_num(judged.biases, posinf=_SURE, neginf=-_SURE))
-        warmed = warm_up(judged, starts, len(starts), "sweep", 0, random, self._driver, _PATIENCE)
-        self._start(warmed.ensemble.states() if self._are_alike else states)
+        kind, patience = (Tempered, _LAST_PATIENCE) if self.is_tempered else (Dynamics, _PATIENCE)
+        dynamics = kind("sweep", False, random, self._driver)
+        warmed = warm_up(judged, starts, len(starts), dynamics, 0, patience)
+        self._start(
+            warmed.ensemble.all_states() if self._are_alike else states, warmed.ensemble.betas
+        )
         if not self._are_alike:
             self._ensemble.retarget(target)
             self._ensemble.advance(min(warmed.sweeps, 2**8) if warmed.dispute else warmed.sweeps)

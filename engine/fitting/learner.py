@@ -81,7 +81,7 @@ class BoltzmannLearner(DensityMixin, Estimator):
         `y` is scikit-learn's name for the inputs. A sample's weight counts as so many copies.
 
         Raises:
-            ConvergenceError: The chains stick, or the fit could not match the data.
+            ConvergenceError: Even tempered chains stick, or the fit could not match the data.
         """
         method = checks.choice("method", self.method, METHODS)
         hidden, recurrent, l2, l1 = self._settings()

@@ -2,7 +2,8 @@
 
 The fit goes in stages. Each takes a fixed number of noisy steps with momentum, and ends at their
 mean. While noise is what keeps it from the data, the next stage takes more draws a step. A stage
-that seems close enough is then checked on fresh chains, which alone can end the fit.
+that seems close enough is then checked on fresh chains, which alone can end the fit. Chains that
+keep failing to agree there are tempered from then on.
 """
 
 from typing import Any, NamedTuple
@@ -29,7 +30,8 @@ _FLATTEST = 0.3
 _AIM = 0.28  # for the noise of a stage, and again for that of the check
 _STEP_SECONDS = 6e-4  # what a step costs in Python, so fewer draws would save nothing
 _DRAWS_A_WEIGHT = 10, 40  # of one unit. With fewer, noise alone carries its logit far away.
-_MOST_STAGES, _MOST_DISPUTES = 80, 3
+_MOST_STAGES = 80
+_MOST_DISPUTES = 2  # of plain chains, and again of tempered ones. One may be a passing false mode.
 _FEW_FREE = 7  # a row's free units are summed exactly up to this many
 _EXAMPLES = 256
 
@@ -52,6 +54,7 @@ class _Phases:
         ]
         self._clamped = [Chains(data[many], layout, random, driver)] if many.any() else []
         self.free = Chains(problem.unclamped, layout, random, driver)
+        self.stuck: list[Chains] = []  # at the last restart
         self.fewest_draws = max(chains.fewest_draws for chains in (self.free, *self._clamped))
 
     def slope(self, point: Reals, draws: float) -> tuple[Reals, Reals]:
@@ -66,8 +69,9 @@ class _Phases:
         """Go on with fresh chains. Returns what they never agreed on, if anything."""
         table, data = self._problem.layout.table(point), self._problem.data
         examples = data.states[self._random.choice(len(data), _EXAMPLES, p=data.weights)]
-        disputes = [chains.restart(table, examples) for chains in (self.free, *self._clamped)]
-        return next(filter(None, disputes), None)
+        disputes = {each: each.restart(table, examples) for each in (self.free, *self._clamped)}
+        self.stuck = [chains for chains, dispute in disputes.items() if dispute]
+        return next(filter(None, disputes.values()), None)
 
 
 class MonteCarloFit:
@@ -86,6 +90,18 @@ class MonteCarloFit:
 
     def finish(self) -> Reals:
         """Run stages until fresh chains match the data."""
+        budget = self._draws, self._draws_left
+        while dispute := self._converge():
+            if all(chains.is_tempered for chains in self._phases.stuck):
+                raise _stuck(dispute)
+            for chains in self._phases.stuck:
+                chains.is_tempered = True
+            self._phases.restart(self.point)
+            self._draws, self._draws_left = budget
+        return self.point
+
+    def _converge(self) -> str | None:
+        """Returns what fresh chains would not agree on, if they stick."""
         disputes, best = 0, np.inf
         for _ in range(_MOST_STAGES):
             stage = self.run_stage()
@@ -97,10 +113,10 @@ class MonteCarloFit:
             )
             if (is_close or has_stalled) and (dispute := self._phases.restart(self.point)):
                 if (disputes := disputes + 1) == _MOST_DISPUTES:
-                    raise _stuck(dispute)
+                    return dispute
                 continue  # any chains that stuck in a false mode now push it down
             if is_close and self._matches_data(stage):
-                return self.point
+                return None
             if stage.drift < 2 * stage.noise:
                 least = 2 if is_close or has_stalled else 1
                 self._draws *= np.clip(1.1 * (stage.noise / _AIM) ** 2, least, 16)
@@ -109,7 +125,7 @@ class MonteCarloFit:
             if _STEPS * self._draws > self._draws_left:
                 break
         if dispute := self._phases.restart(self.point):
-            raise _stuck(dispute)
+            return dispute
         raise ConvergenceError(
             f"the model's moments were still {misfit:.2g} standard errors from the data's when the "
             "draws ran out, as its chains mix slowly. A larger l2 helps, and "
@@ -162,7 +178,7 @@ def _rms(values: Reals) -> float:
 
 def _stuck(dispute: str) -> ConvergenceError:
     return ConvergenceError(
-        f"the fitted model has modes that plain chains do not cross: fresh chains {dispute}, so "
+        f"the fitted model has modes that even tempered chains do not cross: they {dispute}, so "
         "what they taught it cannot be trusted. A larger l2 can merge the modes, and "
         "method='exact' (for few units) needs no chains. 'pseudolikelihood' finds the couplings, "
         "but not the modes' weights"

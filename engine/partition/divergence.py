@@ -13,8 +13,9 @@ from ..driver import Driver
 from ..models.coding import decode
 from ..models.machine import BoltzmannMachine
 from ..sampling.exact import SECONDS_PER_STATE, enumerate_states
-from ..sampling.sample import sample
+from ..sampling.request import Request
 from ..sampling.target import Target
+from ..tempering.temper import sample_or_temper
 from .log_partition import EXACT_SECONDS, log_partition_of
 
 _CHAINS, _VALUES_DRAWN, _MOST_DRAWS = 256, 2**27, 2048
@@ -127,9 +128,7 @@ def _between_models(
             return Divergence(gap + log_partition_of(q, random, driver).value - exact.log_z)
         else:
             draws = int(np.clip(_VALUES_DRAWN // (_CHAINS * n), 1, _MOST_DRAWS))
-            run = sample(
-                p.model, draws, chains=_CHAINS, seed=random, threads=threads, progress=progress
-            )
+            run = sample_or_temper(Request.checked(p.model, draws, _CHAINS, seed=random), driver)
             gaps = BoltzmannMachine(couplings, biases).energy(run.states)
             gap, error = gaps.mean(), _error(gaps)
             if (

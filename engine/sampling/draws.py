@@ -37,6 +37,12 @@ class Draws:
         blocks, pages, units = self.pages.shape
         return self.pages.reshape(blocks * pages, units)
 
+    def states(self, n_units: int, off_value: int, driver: Driver) -> NDArray[np.int8]:
+        """Of the one draw."""
+        states = np.empty((self.chains, 1, n_units), np.int8)
+        self.write_states(states, 0, off_value, driver)
+        return states[:, 0]
+
     def by_chain(self, slots: NDArray[Any]) -> NDArray[Any]:
         """Rearrange a value for each slot of `all_pages` as (chains, draws)."""
         blocks, used = len(self.pages), LANES // self.width * self.width

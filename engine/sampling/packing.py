@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels import graph as graph_kernels
-from ...kernels.gibbs.arrays import Network, Packed
+from ...kernels.gibbs.arrays import FixedPoint, Network, Packed
 from ...kernels.gibbs.biases import pack_biases
 from ...kernels.gibbs.sigmoid import LOGIT_LIMIT, LOGIT_SCALE, SIGMOID_ERROR
 from ...kernels.lanes import LANES
+from ...kernels.pages import padded
 from .. import checks
 from ..driver import Driver, Span
-from ..memory import aligned_zeros
+from ..memory import aligned_zeros, require
 from .plan import Method, Plan
 from .target import Target
 
@@ -31,10 +33,10 @@ class Precision(NamedTuple):
     error: float  # bound on what rounding does to a probability, in 65536ths
 
 
-def precision(target: Target) -> Precision:
-    """The narrowest integers that keep most updates off the slow, exact path."""
+def precision(target: Target, beta: float) -> Precision:
+    """The narrowest integers that keep most updates off the slow, exact path, up to this beta."""
     graph = target.graph
-    reach = _weight_gain(target) * float(graph.row_sums.absolute.max(initial=0))
+    reach = beta * (1 - target.off_value) ** 2 * float(graph.row_sums.absolute.max(initial=0))
     saturation = reach + LOGIT_LIMIT + 1
     terms = int(graph.degrees.max(initial=0)) + 1
     for dtype in (np.int32, np.int64):
@@ -49,7 +51,7 @@ def precision(target: Target) -> Precision:
     return Precision(dtype, max(shift, 0), scale, saturation, min(error, _ALL_UNSURE))
 
 
-def make_network(target: Target, plan: Plan) -> Network:
+def make_network(target: Target, betas: NDArray[np.float64], plan: Plan) -> Network:
     graph = target.graph
     if graph.dense is not None and plan.dense:
         n = graph.n_units
@@ -57,49 +59,51 @@ def make_network(target: Target, plan: Plan) -> Network:
         rows = starts, checks.read_only(np.arange(n, dtype=np.uint32)), graph.dense.reshape(-1)
     else:
         rows = graph.rows
-    biases = target.gain * target.biases
+    biases = target.biases.copy()
     biases[:, target.clamped] = np.where(target.clamped_values == 1, np.inf, -np.inf)
     return Network(
         *rows,
         plan.dense,
         float(target.off_value),
-        target.gain,
+        betas * (1 - target.off_value),
         biases,
         plan.unit_at,
         plan.position_of,
     )
 
 
-def make_packed(target: Target, plan: Plan, network: Network, driver: Driver) -> Packed:
-    fixed = precision(target)
-    # Three entries more, which the dense kernel reads past the last row and does not use.
-    weights = aligned_zeros((int(plan.starts[-1]) + 3,), fixed.dtype)
-    columns = aligned_zeros((0 if plan.dense else len(weights),), np.uint32)
-    graph, scale = target.graph, _weight_gain(target) * fixed.scale if target.graph.entries else 0.0
+def make_packed(
+    target: Target, plan: Plan, network: Network, fixed: Precision, driver: Driver
+) -> Packed:
+    graph, rungs = target.graph, len(network.gains)
     n, positions = graph.n_units, len(plan.unit_at)
-
-    def pack_rows(units: Span) -> None:
-        if graph.dense is not None and plan.dense:
-            table = weights[:-3].reshape(positions, positions)
-            table[slice(*units), :n] = np.rint(graph.dense[slice(*units)] * scale)
-        else:
-            layout = plan.position_of, plan.interleave, plan.starts
-            graph_kernels.pack_rows(*graph.rows, scale, *layout, columns, weights, *units)
-
-    driver.map(pack_rows, n, 4e-9 * (1 + len(weights) / max(n, 1)))
-
-    # The packed weights count only the units that are on, so start from all being off.
-    all_off = target.gain * target.off_value * graph.row_sums.plain
+    # Three entries more, which the dense kernel reads past the last row and does not use.
+    length = padded(int(plan.starts[-1]) + 3)
     rows = len(network.biases)
     by_lane = rows > 1 and plan.method is Method.ACROSS_CHAINS
     width, lanes = (plan.width, LANES) if by_lane else (1, 1)
-    biases = aligned_zeros((-(-rows // width), positions, lanes), fixed.dtype)
-    pack = partial(pack_biases, network, all_off, fixed.saturation, fixed.scale, biases, width)
-    driver.map(pack, len(biases), 1e-9 * width * positions)
+    shape = rungs, -(-rows // width), positions, lanes
+    size = (rungs * length + math.prod(shape)) * np.dtype(fixed.dtype).itemsize
+    require(size, "packing the model", "use fewer units, inputs or temperatures")
+    weights, biases = aligned_zeros((rungs, length), fixed.dtype), aligned_zeros(shape, fixed.dtype)
+    columns = aligned_zeros((0 if plan.dense else length,), np.uint32)
+
+    def pack_rows(packed: FixedPoint, scale: float, units: Span) -> None:
+        if graph.dense is not None and plan.dense:
+            table = packed[: positions**2].reshape(positions, positions)
+            table[slice(*units), :n] = np.rint(graph.dense[slice(*units)] * scale)
+        else:
+            layout = plan.position_of, plan.interleave, plan.starts
+            graph_kernels.pack_rows(*graph.rows, scale, *layout, columns, packed, *units)
+
+    # The packed weights count only the units that are on, so start from all being off.
+    all_off = target.off_value * graph.row_sums.plain
+    for rung, gain in enumerate(network.gains.tolist()):
+        scale = gain * (1 - target.off_value) * fixed.scale if graph.entries else 0.0
+        driver.map(partial(pack_rows, weights[rung], scale), n, 4e-9 * (1 + length / max(n, 1)))
+        rules = gain, all_off, fixed.saturation, fixed.scale
+        pack = partial(pack_biases, network, *rules, biases[rung], width)
+        driver.map(pack, shape[1], 1e-9 * width * positions)
     margin = min(SIGMOID_ERROR + math.ceil(fixed.error), _ALL_UNSURE)
-    return Packed(plan.starts, columns, weights, biases, fixed.shift, margin, plan.parts)
-
-
-def _weight_gain(target: Target) -> float:
-    """What a coupling of 1 adds to a logit when the other unit turns on."""
-    return target.gain * (1 - target.off_value)
+    flat = weights.reshape(-1), biases.reshape(rungs * shape[1], positions, lanes)
+    return Packed(plan.starts, columns, *flat, fixed.shift, margin, plan.parts)

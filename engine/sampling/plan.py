@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.gibbs import bits
 from ...kernels.lanes import LANES
 from ...kernels.pages import padded
 from ..models.couplings import Couplings
@@ -31,6 +32,7 @@ class Method(Enum):
     ACROSS_UNITS = auto()
     RUNNING = auto()
     RANDOM = auto()
+    BITS = auto()
 
 
 class Choice(NamedTuple):
@@ -38,7 +40,9 @@ class Choice(NamedTuple):
     dense: bool  # whether the packed rows are full
 
 
-_BY_COLOUR = (Choice(Method.ACROSS_CHAINS, False), Choice(Method.ACROSS_UNITS, False))
+BITS = Choice(Method.BITS, False)
+
+_BY_COLOUR = (Choice(Method.ACROSS_CHAINS, False), Choice(Method.ACROSS_UNITS, False), BITS)
 """The kernels in which the updates of one colour write nothing in common."""
 
 
@@ -64,11 +68,19 @@ class Plan:
     sweep_seconds: float  # the estimated time of one sweep of one block
 
 
-def make_plan(target: Target, chains: int, order: str) -> Plan:
-    graph, flips = target.graph, _flip_rate(target)
+def make_plan(
+    graph: Couplings, chains: int, order: str, flips: float, in_pairs: bool = False
+) -> Plan:
+    """`flips` is the share of updates that flip. `in_pairs` keeps chains 2k and 2k + 1 together."""
     options = candidates(graph, chains, order)
+    if in_pairs := in_pairs and chains > 1:
+        options = [option for option in options if option.method is not Method.ACROSS_UNITS]
     choice = min(options, key=lambda option: _total_cost(option, graph, chains, flips))
     width = _width(choice, chains)
+    return lay_out(graph, choice, width + width % 2 * in_pairs, flips)
+
+
+def lay_out(graph: Couplings, choice: Choice, width: int, flips: float) -> Plan:
     n = graph.n_units
     interleave = LANES if choice.method is Method.ACROSS_UNITS else 1
 
@@ -132,13 +144,16 @@ def _cost(choice: Choice, updates: Any, entries: Any, flips: float) -> Any:
             return 5.5 * updates + 0.55 * entries
         case Method.ACROSS_UNITS, _:
             return 0.5 * updates + 0.35 * entries
+        case Method.BITS, _:
+            return 26 * updates + 1.0 * entries
     per_update = 3.0 if choice.method is Method.RANDOM else 0.6
     per_flip, per_entry = (25, 0.05) if choice.dense else (8, 0.6)
     return (per_update + per_flip * flips) * updates + per_entry * flips * entries
 
 
 def _passes(choice: Choice, chains: int) -> int:
-    return -(-chains // LANES) if choice.method is Method.ACROSS_CHAINS else chains
+    together = {Method.ACROSS_CHAINS: LANES, Method.BITS: bits.CHAINS}.get(choice.method, 1)
+    return -(-chains // together)
 
 
 def _total_cost(choice: Choice, graph: Couplings, chains: int, flips: float) -> float:
@@ -165,7 +180,7 @@ def _width(choice: Choice, chains: int) -> int:
     return min(4, -(-chains // 16))
 
 
-def _flip_rate(target: Target) -> float:
+def flip_rate(target: Target) -> float:
     """A rough share of updates that flip, from the typical size of a logit."""
     graph = target.graph
     if graph.n_units == 0:

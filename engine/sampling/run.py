@@ -18,10 +18,12 @@ from .target import Target
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ..tempering.ladder import Ladder
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Run:
-    """The draws that `sample` made.
+    """The draws that `sample` or `temper` made.
 
     Attributes:
         energy: (chains, draws), float64.
@@ -30,6 +32,7 @@ class Run:
         seed: The seed that was used. The same call with this seed gives the same bits.
         warmup: The sweeps that were run before the first draw's.
         thin: The sweeps from one draw to the next.
+        ladder: From `temper`, every temperature's run and the swaps between them. Otherwise None.
     """
 
     energy: NDArray[np.float64]
@@ -38,6 +41,7 @@ class Run:
     seed: int
     warmup: int
     thin: int
+    ladder: "Ladder | None" = None
     _target: Target
     _states: NDArray[np.int8] | None
     _moments: Moments | None

@@ -58,12 +58,13 @@ class Target:
         target = cls(
             model, checks.beta(beta), *fold_inputs(model, rows), groups, *_clamps(model, clamp)
         )
-        largest = target.graph.row_sums.absolute.max(initial=1) + np.abs(target.biases).max(
-            initial=0
-        )
-        if not target.beta * float(largest) < _LARGEST_LOGIT:
-            raise ValueError(f"beta = {beta:g} times the model's weights overflows")
+        target.check_beta(target.beta)
         return target
+
+    def check_beta(self, beta: float) -> None:
+        largest = self.graph.row_sums.absolute.max(initial=1) + np.abs(self.biases).max(initial=0)
+        if not beta * float(largest) < _LARGEST_LOGIT:
+            raise ValueError(f"beta = {beta:g} times the model's weights overflows")
 
     @classmethod
     def for_one_input(
@@ -107,6 +108,18 @@ class Target:
             return self
         model = BoltzmannMachine(self.graph, self.biases[0], units="spin", offset=self.offsets[0])
         return Target.checked(model.with_units("binary"), self.beta, None, None, 1)
+
+    @cached_property
+    def fields(self) -> NDArray[np.float64]:
+        """For each row of biases, the units' inputs when every unit is halfway on."""
+        return self.biases + (1 + self.off_value) / 2 * self.graph.row_sums.plain
+
+    @cached_property
+    def reach(self) -> float:
+        """The most that one flip can change the energy, pinned units' biases aside."""
+        fields = np.abs(np.nan_to_num(self.fields, posinf=0, neginf=0)).max(axis=0)
+        step = 1 - self.off_value
+        return step * float((fields + step / 2 * self.graph.row_sums.absolute).max(initial=0))
 
     @cached_property
     def _midpoint(self) -> NDArray[np.float64]:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .. import memory
 from ..driver import Driver
+from .chain_set import ChainSet
 from .diagnostics import disagreements
-from .ensemble import Ensemble
+from .dynamics import Dynamics
 from .frozen import count_conflicts
 from .starts import random_states, scattered_states
 from .target import Target
@@ -34,22 +35,19 @@ _WINDOW_DRAWS = 128
 
 
 class Warmup(NamedTuple):
-    ensemble: Ensemble
+    ensemble: ChainSet
     sweeps: int
     dispute: str | None  # what the chains never agreed on
 
 
 def plain_warm_up(
-    target: Target,
-    states: NDArray[np.int8],
-    order: str,
-    sweeps: int,
-    random: np.random.Generator,
-    driver: Driver,
-) -> Ensemble:
-    ensemble = Ensemble(target, states, order, random, driver)
-    driver.begin("warming up", sweeps, "sweeps")
-    ensemble.advance(sweeps)
+    target: Target, states: NDArray[np.int8], sweeps: int, dynamics: Dynamics
+) -> ChainSet:
+    ensemble = dynamics.start(target, states)
+    dynamics.driver.begin("warming up", sweeps, "sweeps")
+    ensemble.advance(sweeps // 2)
+    ensemble = dynamics.adapt(ensemble)
+    ensemble.advance(sweeps - sweeps // 2)
     return ensemble
 
 
@@ -57,37 +55,35 @@ def warm_up(
     target: Target,
     initial: NDArray[np.int8] | None,
     chains: int,
-    order: str,
+    dynamics: Dynamics,
     planned: int,
-    random: np.random.Generator,
-    driver: Driver,
     patience: float = 1.0,
 ) -> Warmup:
     """Chains that agree, if they can.
 
     `planned` is how many sweeps the draws will take, and `patience` scales the time allowed.
     """
-    if order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start entirely
+    random = dynamics.random
+    if dynamics.order == "sweep" and target.graph.entries == 0:  # one sweep forgets the start
         states = random_states(target.model, chains, random) if initial is None else initial
-        return Warmup(Ensemble(target, states, order, random, driver), 0, None)
+        return Warmup(dynamics.start(target, states), 0, None)
 
     if chains > MOST_JUDGED and not target.chains_differ:
         some = None if initial is None else initial[np.arange(MOST_JUDGED) * chains // MOST_JUDGED]
-        _, sweeps, dispute = warm_up(
-            target, some, MOST_JUDGED, order, planned, random, driver, patience
-        )
+        _, sweeps, dispute = warm_up(target, some, MOST_JUDGED, dynamics, planned, patience)
         sweeps = min(sweeps, PATIENCE_SWEEPS[0]) if dispute else sweeps  # more would not help
         states = scattered_states(target.model, chains, random) if initial is None else initial
-        return Warmup(plain_warm_up(target, states, order, sweeps, random, driver), sweeps, dispute)
+        return Warmup(plain_warm_up(target, states, sweeps, dynamics), sweeps, dispute)
 
     size = 6 * max(chains, FEWEST_CHAINS) * target.model.n_units  # to compare the chains' units
     memory.require(size, "the automatic warm-up", "set warmup to a number of sweeps")
-    ensemble = Ensemble(*_with_scouts(target, initial, chains, random), order, random, driver)
-    sweeps, dispute = _run_until_agreed(ensemble, planned, patience, driver)
+    ensemble, sweeps, dispute = _run_until_agreed(
+        dynamics.start(*_with_scouts(target, initial, chains, random)), dynamics, planned, patience
+    )
     if ensemble.chains > chains:
-        states = ensemble.states()[:chains]
+        states = ensemble.all_states()[:, :chains]
         del ensemble  # frees its packed model before the next is made
-        ensemble = Ensemble(target, states, order, random, driver)
+        ensemble = dynamics.start(target, states)
     return Warmup(ensemble, sweeps, dispute)
 
 
@@ -111,15 +107,17 @@ def _with_scouts(
 
 
 def _run_until_agreed(
-    ensemble: Ensemble, planned: int, patience: float, driver: Driver
-) -> tuple[int, str | None]:
+    ensemble: ChainSet, dynamics: Dynamics, planned: int, patience: float
+) -> Warmup:
     """Double the warm-up, judging its second half each time."""
-    seconds = ensemble.plan.sweep_seconds * math.ceil(64 / ensemble.plan.width)
-    longest = max(np.clip(patience * PATIENCE_SECONDS / seconds, *PATIENCE_SWEEPS), planned)
+    driver, teams = dynamics.driver, math.ceil(64 / ensemble.plan.width)
+    allowed = patience * PATIENCE_SECONDS / (ensemble.sweeping.seconds * teams)
+    longest = max(np.clip(allowed, *PATIENCE_SWEEPS), planned)
     driver.begin("warming up", _FIRST_WINDOW, "sweeps")
     ensemble.advance(_FIRST_WINDOW)
     sweeps, history = _FIRST_WINDOW, []
     while True:
+        ensemble = dynamics.adapt(ensemble)
         driver.begin(f"warming up to {2 * sweeps:,}", sweeps, "sweeps")
         scores = _judge(ensemble, sweeps, driver)
         sweeps *= 2
@@ -127,19 +125,21 @@ def _run_until_agreed(
         # Chains that mix, however slowly, cut their disagreement to a quarter in two doublings.
         is_mixing = len(history) > 2 and history[-1] < history[-3] / 2
         if history[-1] <= 1:
-            return sweeps, None
+            return Warmup(ensemble, sweeps, None)
         if 2 * sweeps > longest and not (is_mixing and sweeps < patience * LONGEST_WARMUP):
             names = " and ".join(name for name, score in scores.items() if score > 1)
-            return sweeps, f"still disagree on {names} after {sweeps:,} sweeps"
+            return Warmup(ensemble, sweeps, f"still disagree on {names} after {sweeps:,} sweeps")
 
 
-def _judge(ensemble: Ensemble, sweeps: int, driver: Driver) -> dict[str, float]:
+def _judge(ensemble: ChainSet, sweeps: int, driver: Driver) -> dict[str, float]:
     """Run a window of sweeps, and score each quantity: at most 1 if the chains agree on it."""
     draws, traces, seen = min(sweeps, _WINDOW_DRAWS), [], np.zeros(1, np.uint32)
-    for _, batch in ensemble.draw(draws, sweeps // draws):
-        traces.append(ensemble.meter.measure(batch, driver))
-        seen = seen | batch.values_seen()
-    scores = disagreements(ensemble.target, *map(np.hstack, zip(*traces, strict=True)))
-    conflicts = count_conflicts(ensemble.target, seen, ensemble.plan.width, ensemble.chains, driver)
-    allowed = max(FROZEN_SHARE * ensemble.target.model.n_units, 0.5)
-    return scores | {"the values of frozen units": conflicts / allowed}
+    for batch in ensemble.record(draws, sweeps // draws):
+        traces.append((batch.energy, batch.magnetization))
+        seen = seen | (coldest := batch.draws(len(ensemble.betas) - 1)).values_seen()
+    target, by_rung = ensemble.target, zip(*np.concatenate(traces, axis=3), strict=True)
+    scores = [disagreements(target, *rung) for rung in by_rung]
+    conflicts = count_conflicts(target, seen, coldest.width, ensemble.chains, driver)
+    allowed = max(FROZEN_SHARE * target.model.n_units, 0.5)
+    worst = {name: max(score[name] for score in scores) for name in scores[0]}
+    return worst | {"the values of frozen units": conflicts / allowed}

@@ -15,4 +15,8 @@ The kernels differ in what they put in the lanes:
 A unit's *position* is its place in the sweep. Chains come in *blocks* of up to 32, and a block's
 state is one word a position, with a bit for each chain. The positions are cut into *parts*, and
 each part of each block has its own random stream.
+
+In tempering a chain has a state on each *rung* of a ladder of temperatures. The blocks of the same
+chains are consecutive, and form a *team*. Annealing runs the same kernels with `metropolis`' rule.
+`bits` stands apart: it has 512 chains in a block, and no logits.
 """

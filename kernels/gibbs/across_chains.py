@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compiler import inlined
-from ..lanes import LANES, WIDE, Vector, add_where, from_bits, load, splat, view
+from ..lanes import LANES, WIDE, Vector, add_where_set, load, splat, view
 from ..streams import close_stream, open_stream, step
 from .arrays import Block, FixedPoint, Network, Packed
 from .decision import decide
@@ -19,11 +19,6 @@ def _bias(biases: FixedPoint, position: int) -> Vector:
     return load(biases, position * LANES, LANES)
 
 
-@inlined
-def _add_where_on(logits: Vector, word: int, weight: int) -> Vector:
-    return add_where(from_bits(word, LANES), logits, weight)
-
-
 @sweeper
 def sparse(network: Network, packed: Packed, block: Block, start: int, stop: int) -> None:
     words, biases = block.words, block.biases
@@ -31,7 +26,7 @@ def sparse(network: Network, packed: Packed, block: Block, start: int, stop: int
     for position in range(np.uint64(start), np.uint64(stop)):
         logits = _bias(biases, position)
         for k in range(packed.starts[position], packed.starts[position + _ONE]):
-            logits = _add_where_on(logits, words[packed.columns[k]], packed.weights[k])
+            logits = add_where_set(words[packed.columns[k]], logits, packed.weights[k])
         generators, bits = step(generators)
         uniforms = view(bits, np.uint16)
         words[position] = decide(network, packed, block, position, logits, uniforms, True)
@@ -52,11 +47,11 @@ def dense(network: Network, packed: Packed, block: Block, start: int, stop: int)
             for other in range(network.position_of.size):
                 word = words[other]
                 if WIDE or turn == 0:
-                    a = _add_where_on(a, word, row_a[other])
-                    b = _add_where_on(b, word, row_b[other])
+                    a = add_where_set(word, a, row_a[other])
+                    b = add_where_set(word, b, row_b[other])
                 if WIDE or turn == 1:
-                    c = _add_where_on(c, word, row_c[other])
-                    d = _add_where_on(d, word, row_d[other])
+                    c = add_where_set(word, c, row_c[other])
+                    d = add_where_set(word, d, row_d[other])
 
         for position in range(np.uint64(first), np.uint64(min(first + 4, stop))):
             generators, bits = step(generators)
@@ -66,7 +61,7 @@ def dense(network: Network, packed: Packed, block: Block, start: int, stop: int)
             words[position] = new
             # The units still waiting move up, and see this one's new state in place of its old.
             row = weights[starts[position] + position :]
-            a = _add_where_on(_add_where_on(b, old, -row[1]), new, row[1])
-            b = _add_where_on(_add_where_on(c, old, -row[2]), new, row[2])
-            c = _add_where_on(_add_where_on(d, old, -row[3]), new, row[3])
+            a = add_where_set(new, add_where_set(old, b, -row[1]), row[1])
+            b = add_where_set(new, add_where_set(old, c, -row[2]), row[2])
+            c = add_where_set(new, add_where_set(old, d, -row[3]), row[3])
     close_stream(block.stream, generators)

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from ..pages import Words
 
 FixedPoint: TypeAlias = NDArray[np.signedinteger]
+Schedule: TypeAlias = NDArray[np.int16] | None
+Chill: TypeAlias = tuple[int, int, int] | None
+"""A temperature for `metropolis.flips`, and a row of a schedule. None asks for Gibbs updates."""
 
 
 class Network(NamedTuple):
@@ -18,19 +21,22 @@ class Network(NamedTuple):
     weights: NDArray[np.float64]
     shared_columns: bool  # every row is full, so `columns` holds just one row
     off_value: float  # 0 or -1
-    gain: float  # logit per unit of input
-    biases: NDArray[np.float64]  # (1 or chains, units) in logits; infinite where clamped
+    gains: NDArray[np.float64]  # (rungs) logit per unit of input
+    biases: NDArray[np.float64]  # (1 or chains, units) infinite where clamped
     unit_at: NDArray[np.uint32]  # (positions) the number of units marks padding
     position_of: NDArray[np.uint32]  # (units)
 
 
 class Packed(NamedTuple):
-    """The model in fixed point, indexed by position: logit = bias + the weights of on units."""
+    """The model in fixed point, indexed by position: logit = bias + the weights of on units.
+
+    `weights` and `biases` repeat for each rung, along their first axis.
+    """
 
     starts: NDArray[np.uint64]  # where each row, or each slice of 32 rows, begins
     columns: NDArray[np.uint32]  # empty if the rows are full
-    weights: FixedPoint  # int32, or int64 where that is too coarse
-    biases: FixedPoint  # (1, positions, 1), or (blocks, positions, lanes) if chains differ
+    weights: FixedPoint  # as narrow as the job allows
+    biases: FixedPoint  # (1, positions, 1), or (teams, positions, lanes) if chains differ
     shift: int  # bits to drop to reach `sigmoid.LOGIT_SCALE`
     margin: int  # bound on the error of a screened probability, in 65536ths
     parts: NDArray[np.uint32]  # (parts + 1) where each part begins
@@ -41,9 +47,10 @@ class Chains(NamedTuple):
 
     words: Words  # (blocks, positions)
     streams: NDArray[np.uint64]  # (blocks, parts, STREAM_WORDS)
-    logits: FixedPoint  # (chains, positions) for the running kernels, else empty
-    total: int  # chains in all
-    width: int  # chains in a block; the last block may have fewer
+    logits: FixedPoint  # (blocks * width, positions) for the running kernels, else empty
+    total: int  # chains on each rung
+    width: int  # chains in a block; the last team's may have fewer
+    schedule: Schedule  # (sweeps, 3) when annealing
 
 
 class Block(NamedTuple):
@@ -55,3 +62,5 @@ class Block(NamedTuple):
     stream: NDArray[np.uint64]
     first_chain: int
     size: int  # its chains
+    gain: float
+    chill: Chill

@@ -6,11 +6,13 @@ from numpy.typing import NDArray
 from ..compiler import kernel
 from ..pages import Span
 from .arrays import FixedPoint, Network
+from .decision import logit_of
 
 
 @kernel
 def pack_biases(
     network: Network,
+    gain: float,
     all_off: NDArray[np.float64],
     saturation: float,
     scale: float,
@@ -27,5 +29,5 @@ def pack_biases(
                 lanes[:] = np.rint(-saturation * scale)
                 continue
             for row in range(len(rows)):
-                logit = min(max(rows[row, unit] + all_off[unit], -saturation), saturation)
-                lanes[row] = np.rint(logit * scale)
+                logit = logit_of(gain, rows[row, unit] + all_off[unit])
+                lanes[row] = np.rint(min(max(logit, -saturation), saturation) * scale)

@@ -6,9 +6,21 @@ from typing import Any
 import numpy as np
 
 from ..compiler import inlined
-from ..lanes import LANES, Vector, convert, lane, lowest_bit, maximum, minimum, rarely, to_bits
+from ..lanes import (
+    LANES,
+    Vector,
+    convert,
+    lane,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    rarely,
+    to_bits,
+)
 from ..streams import Stream, draw_word
-from .arrays import Block, Network, Packed
+from .arrays import Block, Chill, Network, Packed
+from .metropolis import flips
 from .sigmoid import LOGIT_SCALE, SIGMOID_ERROR, chance_off
 
 
@@ -41,6 +53,22 @@ def happens(chance: float, uniform: int, stream: Stream) -> bool:
 
 
 @inlined
+def leading_bits(chances: Vector) -> Vector:
+    return convert(convert(minimum(chances * 65536, 65535), np.int32), np.uint16)
+
+
+@inlined
+def each_happens(chances: Vector, leading: Vector, uniforms: Vector, stream: Stream) -> Any:
+    """Bits for the lanes in which `happens` holds. `leading` is `leading_bits(chances)`."""
+    below, ties = np.uint32(~to_bits(uniforms >= leading)), np.uint32(~to_bits(uniforms != leading))
+    while rarely(ties != 0):
+        k = lowest_bit(ties)
+        below = np.uint32(below | happens(lane(chances, k), lane(uniforms, k), stream) << k)
+        ties = np.uint32(ties ^ (1 << k))
+    return below
+
+
+@inlined
 def settle(network: Network, block: Block, position: int, bit: int, uniform: Any) -> bool:
     """Whether a unit turns on in the block's chain number `bit`, in float64."""
     unit = network.unit_at[position]
@@ -53,7 +81,14 @@ def settle(network: Network, block: Block, position: int, bit: int, uniform: Any
         is_on = (block.words[network.position_of[network.columns[k - skipped]]] >> bit) & 1
         received += network.weights[k] * (1.0 if is_on else network.off_value)
     row = min(block.first_chain + bit, len(network.biases) - 1)
-    return turns_on(network.biases[row, unit] + network.gain * received, uniform, block.stream)
+    logit = logit_of(block.gain, network.biases[row, unit] + received)
+    return turns_on(logit, uniform, block.stream)
+
+
+@inlined
+def logit_of(gain: float, total_input: float) -> float:
+    """An infinite input holds its unit even at a gain of zero."""
+    return total_input if math.isinf(total_input) else gain * total_input
 
 
 @inlined
@@ -64,6 +99,16 @@ def turns_on(logit: float, uniform: Any, stream: Stream) -> bool:
     favours_off: bool = logit < 0
     upset = happens(odds / (1.0 + odds), 65535 - uniform if favours_off else uniform, stream)
     return upset == favours_off
+
+
+@inlined
+def propose(
+    logits: Vector, uniforms: Vector, state: Any, packed: Packed, chill: Chill
+) -> tuple[Any, Any]:
+    """`screen`, or when annealing the Metropolis rule, which is never unsure."""
+    if chill is None:
+        return screen(logits, uniforms, packed)
+    return np.uint32(state ^ flips(logits, uniforms, state, chill)), np.uint32(0)
 
 
 @inlined
@@ -81,7 +126,8 @@ def decide(
     They are the block's chains at `position`, or else its one chain's positions from there on.
     """
     in_use = (1 << (block.size if by_chain else LANES)) - 1
-    on, unsure = screen(logits, uniforms, packed)
+    state = block.words[position] if by_chain else to_bits(load(block.words, position, LANES) != 0)
+    on, unsure = propose(logits, uniforms, state, packed, block.chill)
     while rarely(unsure & in_use != 0):
         k = lowest_bit(unsure & in_use)
         bit = k if by_chain else 0

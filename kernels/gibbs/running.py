@@ -24,8 +24,8 @@ from ..lanes import (
 from ..pages import Span
 from ..streams import close_stream, open_stream, step
 from .arrays import Block, Chains, FixedPoint, Network, Packed
-from .decision import screen, settle
-from .sweeps import sweeper
+from .decision import propose, screen, settle
+from .sweeps import share_of, sweeper
 
 
 @inlined
@@ -46,13 +46,20 @@ def _spread_flip(packed: Packed, logits: FixedPoint, position: int, was_on: int)
 
 
 @kernel
-def prime(packed: Packed, chains: Chains, which: Span, positions: Span) -> None:
-    """Add the rows of the units that are on to logits that start as the biases."""
-    for chain in range(which[0], which[1]):
-        words = chains.words[chain // chains.width]
-        for position in range(positions[0], positions[1]):
-            if words[position] >> (chain % chains.width) & 1:
-                _spread_flip(packed, chains.logits[chain], position, 0)
+def prime(network: Network, rungs: Packed, chains: Chains, blocks: Span, positions: Span) -> None:
+    """Start the logits from the biases, and add the rows of the units that are on."""
+    for block in range(blocks[0], blocks[1]):
+        packed, first, size = share_of(block, network, rungs, chains)
+        words = chains.words[block]
+        for bit in range(size):
+            logits = chains.logits[block * chains.width + bit]
+            if positions[0] == 0:
+                biases = packed.biases[min(first + bit, len(packed.biases) - 1)]
+                for position in range(0, logits.size, LANES):
+                    store(logits, position, load(biases, position, LANES))
+            for position in range(positions[0], positions[1]):
+                if words[position] >> bit & 1:
+                    _spread_flip(packed, logits, position, 0)
 
 
 @sweeper
@@ -71,7 +78,7 @@ def in_order(network: Network, packed: Packed, block: Block, start: int, stop: i
             while True:
                 if stale:
                     current = load(logits, first, LANES)
-                    on, unsure = screen(current, uniforms, packed)
+                    on, unsure = propose(current, uniforms, state, packed, block.chill)
                     stale = False
                 events = (on ^ state | unsure) & waiting
                 if events == 0:

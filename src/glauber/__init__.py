@@ -5,38 +5,46 @@ from typing import TYPE_CHECKING
 
 # Names load on first use, so that a program pays only for what it calls.
 _HOMES = {
-    "Adatron": "learning.adatron",
-    "Assessment": "fitting.assessment",
-    "BernoulliRBM": "rbm.estimator",
-    "BoltzmannLearner": "fitting.learner",
-    "BoltzmannMachine": "models.machine",
-    "ConvergenceError": "errors",
-    "DeltaRegressor": "learning.delta",
-    "Exact": "sampling.exact",
-    "FourierBasis": "learning.bases",
-    "HebbRegressor": "learning.hebb",
-    "KNeighborsClassifier": "neighbors.estimators",
-    "KNeighborsRegressor": "neighbors.estimators",
-    "LinearClassifier": "learning.linear_classifier",
-    "LogPartition": "partition.log_partition",
-    "MLPClassifier": "learning.mlp",
-    "NearestNeighbors": "neighbors.estimators",
-    "Perceptron": "learning.perceptron",
-    "Run": "sampling.run",
-    "TuningCurves": "learning.bases",
-    "exact": "sampling.exact",
-    "hopfield": "models.standard",
-    "kl_divergence": "partition.divergence",
-    "lattice": "models.standard",
-    "log_likelihood": "partition.divergence",
-    "log_partition": "partition.log_partition",
-    "pairwise_distances": "neighbors.pairwise",
-    "read_model": "files.read",
-    "sample": "sampling.sample",
-    "sherrington_kirkpatrick": "models.standard",
+    "Adatron": "engine.learning.adatron",
+    "Annealed": "engine.annealing.search",
+    "Assessment": "engine.fitting.assessment",
+    "BernoulliRBM": "engine.rbm.estimator",
+    "BoltzmannLearner": "engine.fitting.learner",
+    "BoltzmannMachine": "engine.models.machine",
+    "ConvergenceError": "engine.errors",
+    "DeltaRegressor": "engine.learning.delta",
+    "DimodSampler": "bindings.dimod_sampler",
+    "Exact": "engine.sampling.exact",
+    "FourierBasis": "engine.learning.bases",
+    "HebbRegressor": "engine.learning.hebb",
+    "KNeighborsClassifier": "engine.neighbors.estimators",
+    "KNeighborsRegressor": "engine.neighbors.estimators",
+    "Ladder": "engine.tempering.ladder",
+    "LinearClassifier": "engine.learning.linear_classifier",
+    "LogPartition": "engine.partition.log_partition",
+    "MLPClassifier": "engine.learning.mlp",
+    "NearestNeighbors": "engine.neighbors.estimators",
+    "Perceptron": "engine.learning.perceptron",
+    "Run": "engine.sampling.run",
+    "TuningCurves": "engine.learning.bases",
+    "anneal": "engine.annealing.anneal",
+    "exact": "engine.sampling.exact",
+    "hopfield": "engine.models.standard",
+    "kl_divergence": "engine.partition.divergence",
+    "lattice": "engine.models.standard",
+    "log_likelihood": "engine.partition.divergence",
+    "log_partition": "engine.partition.log_partition",
+    "pairwise_distances": "engine.neighbors.pairwise",
+    "read_model": "engine.files.read",
+    "sample": "engine.sampling.sample",
+    "sherrington_kirkpatrick": "engine.models.standard",
+    "temper": "engine.tempering.temper",
 }
 
 if TYPE_CHECKING:
+    from .bindings.dimod_sampler import DimodSampler as DimodSampler
+    from .engine.annealing.anneal import anneal as anneal
+    from .engine.annealing.search import Annealed as Annealed
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
     from .engine.fitting.assessment import Assessment as Assessment
@@ -66,17 +74,19 @@ if TYPE_CHECKING:
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run
     from .engine.sampling.sample import sample as sample
+    from .engine.tempering.ladder import Ladder as Ladder
+    from .engine.tempering.temper import temper as temper
 
     __version__: str
 else:
-    __all__ = list(_HOMES)
+    __all__ = [name for name in _HOMES if name != "DimodSampler"]  # which needs an extra
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"{__name__}.engine.{_HOMES[name]}"), name)
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:

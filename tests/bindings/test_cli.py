@@ -21,6 +21,17 @@ def test_the_built_in_lattice_has_its_exact_energy(glauber):
     assert abs(energy["mean"] - 1024 * -0.7044990717696555) < 4 * energy["mcse"]
 
 
+def test_temper_reports_its_ladder(glauber, tmp_path):
+    command = "sample", "[bold]ring.txt", "--units=spin", "--temper", "--moves=cluster", "--seed=0"
+    model = gl.read_model("[bold]ring.txt", units="spin")
+    ladder = gl.temper(model, moves="cluster", seed=0).ladder
+    facts = json.loads(glauber(*command, "--json")[1])["ladder"]
+    assert facts["betas"] == ladder.betas.tolist()
+    assert facts["binder"]["error"] == ladder.binder.error.tolist()
+    assert f"{ladder.round_trips:,} round trips" in glauber(*command, "--plot=ladder.png")[1]
+    assert (tmp_path / "ladder.png").stat().st_size > 10_000
+
+
 def test_options_reach_the_sampler(glauber):
     options = {
         "draws": 50,

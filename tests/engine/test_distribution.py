@@ -8,8 +8,17 @@ import scipy.sparse
 import scipy.stats
 
 import glauber as gl
-from glauber.engine.sampling import ensemble, plan, warmup
-from tests.cases import SIGNIFICANCE, changed, chi_square, force_kernel, random_model
+from glauber.engine.sampling import dynamics, ensemble, plan
+from tests.cases import (
+    MIXED,
+    RARELY_MIXED,
+    SIGNIFICANCE,
+    changed,
+    chi_square,
+    force_kernel,
+    random_model,
+    uncorrelated,
+)
 from tests.reference import boltzmann, gibbs
 
 COPIES = 9
@@ -92,24 +101,25 @@ def fit(kernel, case, chains=3003):
 
 
 def independence(kernel):
-    """The p-value of the largest correlation between two chains, at lags 0 and 1."""
-    run = kernel.sample(random_model(40, scale=0.05), 2000, chains=70, warmup=20, thin=6, seed=2)
-    trace = run.magnetization
-    same = np.corrcoef(trace)[np.triu_indices(70, 1)]
-    lagged = np.corrcoef(trace[:, 1:], trace[:, :-1])[:70, 70:][~np.eye(70, dtype=bool)]
-    both = np.concatenate([same, lagged])
-    return both.size * 2 * scipy.stats.norm.sf(np.abs(both).max() * np.sqrt(2000))
+    model = random_model(40, density=0.2 if kernel.moves == "cluster" else 1, scale=0.05)
+    run = kernel.sample(model, 2000, chains=70, warmup=20, thin=6, seed=2)
+    return uncorrelated(run.magnetization)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_states_follow_the_boltzmann_distribution(kernel, case):
-    assert fit(kernel, CASES[case]) > SIGNIFICANCE
+def test_states_follow_the_boltzmann_distribution(sampler, case):
+    assert fit(sampler, CASES[case]) > SIGNIFICANCE
+
+
+@pytest.mark.parametrize("name", RARELY_MIXED)
+def test_so_they_do_with_the_other_kernels_between_those_moves(name, monkeypatch):
+    assert fit(force_kernel(monkeypatch, name), CASES["own-inputs"], chains=600) > SIGNIFICANCE
 
 
 @pytest.mark.parametrize("case", ["random-spin", "own-inputs"])
-def test_so_do_sweeps_cut_into_parts(kernel, case, monkeypatch):
+def test_so_do_sweeps_cut_into_parts(sampler, case, monkeypatch):
     monkeypatch.setattr(plan, "PART_NANOSECONDS", 3)
-    assert fit(kernel, CASES[case]) > SIGNIFICANCE
+    assert fit(sampler, CASES[case]) > SIGNIFICANCE
 
 
 @pytest.mark.long
@@ -118,8 +128,15 @@ def test_states_follow_it_over_a_million_draws(kernel, case):
     assert fit(kernel, CASES[case], chains=120_003) > SIGNIFICANCE
 
 
-def test_chains_are_uncorrelated(kernel):
-    assert independence(kernel) > SIGNIFICANCE
+@pytest.mark.long
+@pytest.mark.parametrize("case", ["random-binary", "own-inputs"])
+@pytest.mark.parametrize("name", MIXED)
+def test_so_they_do_with_other_moves(name, case, monkeypatch):
+    assert fit(force_kernel(monkeypatch, name), CASES[case], chains=120_003) > SIGNIFICANCE
+
+
+def test_chains_are_uncorrelated(sampler):
+    assert independence(sampler) > SIGNIFICANCE
 
 
 @pytest.mark.parametrize("factor", [-1, 2], ids=["wrong-sign", "missing-half"])
@@ -130,7 +147,7 @@ def test_the_fit_fails_on_a_wrong_energy(kernel, factor, monkeypatch):
             type(target).checked(model, target.beta, None, None, 1), *arguments
         )
 
-    monkeypatch.setattr(warmup, "Ensemble", wrong)
+    monkeypatch.setattr(dynamics, "Ensemble", wrong)
     assert fit(kernel, CASES["random-spin"]) < 1e-30
 
 
@@ -140,7 +157,7 @@ def test_independence_fails_on_a_shared_stream(kernel, monkeypatch):
         chains._state.streams[1] = chains._state.streams[0]
         return chains
 
-    monkeypatch.setattr(warmup, "Ensemble", sharing)
+    monkeypatch.setattr(dynamics, "Ensemble", sharing)
     assert independence(kernel) < 1e-30
 
 
@@ -193,9 +210,39 @@ LATTICES = [
 @pytest.mark.parametrize(("side", "beta", "energy", "heat"), LATTICES)
 def test_lattices_have_their_exact_energy_and_specific_heat(side, beta, energy, heat):
     run = gl.sample(gl.lattice((side, side)), 4000, beta=beta, thin=5, keep=(), seed=side)
+    assert_exact(run, energy, heat)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param({"moves": "cluster", "draws": 300}, id="cluster"),
+        pytest.param(
+            {"chains": 512, "warmup": 20_000, "thin": 20}, id="bits", marks=pytest.mark.long
+        ),
+    ],
+)
+def test_so_does_the_critical_lattice_with_the_faster_moves(options):
+    run = gl.sample(gl.lattice((64, 64)), beta=BETA_C, keep=(), seed=0, **options)
+    assert_exact(run, -1.423938389833011, 2.192211393140571)
+
+
+@pytest.mark.parametrize("side", [16, pytest.param(64, marks=pytest.mark.long)])
+def test_and_with_tempering(side):
+    energy, heat = {16: LATTICES[4], 64: LATTICES[10].values}[side][2:]
+    options = (
+        {} if side == 16 else {"betas": [0.42, 0.425, 0.43, 0.435], "warmup": 5000, "thin": 10}
+    )
+    run = gl.temper(gl.lattice((side, side)), beta=BETA_C, keep=(), seed=0, **options)
+    assert_exact(run, energy, heat)
+    for (value, error), expected in (run.ladder.energy, energy), (run.ladder.specific_heat, heat):
+        assert abs(value[-1] - expected) < 4 * error[-1] < 0.08 * abs(expected)
+
+
+def assert_exact(run, energy, heat):
     squares = (run.energy - run.energy.mean()) ** 2
-    for by_chain, expected in ((run.energy, energy), (beta**2 * squares, heat)):
-        estimates = by_chain.mean(axis=1) / side**2
+    for by_chain, expected in ((run.energy, energy), (run.beta**2 * squares, heat)):
+        estimates = by_chain.mean(axis=1) / run.model.n_units
         error = scipy.stats.sem(estimates)
         assert abs(estimates.mean() - expected) < 4 * error < 0.08 * abs(expected)
 

@@ -10,9 +10,9 @@ import pytest
 
 import glauber as gl
 from glauber.engine import driver
-from glauber.engine.sampling import energy, ensemble, plan
+from glauber.engine.sampling import chain_set, energy, plan, sweeping
 from glauber.kernels.compiler import host_has
-from tests.cases import assert_ctrl_c_is_prompt, random_model
+from tests.cases import KERNELS, MIXED, assert_ctrl_c_is_prompt, force_kernel, random_model
 from tests.engine.fingerprint import fingerprints, outputs
 
 
@@ -22,20 +22,36 @@ def assert_same(run, other):
 
 
 @pytest.mark.parametrize("chains", [1, 3, 70])
-def test_threads_and_call_lengths_change_nothing(kernel, chains, monkeypatch):
+@pytest.mark.parametrize("name", [*KERNELS, *MIXED, "running-sparse+temper+cluster"])
+def test_threads_and_call_lengths_change_nothing(name, chains, monkeypatch):
+    sampler = force_kernel(monkeypatch, name)
     monkeypatch.setattr(plan, "PART_NANOSECONDS", 100)
     monkeypatch.setattr(energy, "_TERMS_PER_PART", 100)
-    model = random_model(300, density=0.5 if kernel.dense else 0.01, scale=0.1)
+    model = random_model(300, density=0.5 if sampler.dense else 0.01, scale=0.1)
 
     def run(threads):
         options = {"warmup": 3, "thin": 2, "keep": ("states", "moments"), "seed": 4}
-        return kernel.sample(model, 37, chains=chains, threads=threads, **options)
+        options |= {"betas": [0.9, 0.95]} if sampler.is_tempered else {}
+        return sampler.sample(model, 37, chains=chains, threads=threads, **options)
 
+    assert_cuts_change_nothing(run, monkeypatch)
+
+
+def test_nor_do_they_with_a_chain_to_each_bit(monkeypatch):
+    monkeypatch.setattr(plan, "PART_NANOSECONDS", 300)
+    model = gl.lattice((13, 14), disorder="bimodal", seed=0)
+    options = {"chains": 600, "warmup": 3, "thin": 2, "seed": 4}
+    assert_cuts_change_nothing(lambda n: gl.sample(model, 9, threads=n, **options), monkeypatch)
+
+
+def assert_cuts_change_nothing(run, monkeypatch):
     alone = run(1)
     monkeypatch.setattr(driver, "_WORTH_A_THREAD", 1e-12)
+    monkeypatch.setattr(sweeping, "_SHORTEST_STEP", 1e-12)
     assert_same(run(2), alone)
     monkeypatch.setattr(driver, "CALL_SECONDS", 2e-6)
-    monkeypatch.setattr(ensemble, "BATCH_BYTES", 1)
+    monkeypatch.setattr(sweeping, "CALL_SECONDS", 2e-6)
+    monkeypatch.setattr(chain_set, "BATCH_BYTES", 1)
     assert_same(run(5), alone)
 
 
@@ -100,6 +116,10 @@ LONG_CALLS = {
     "one-chain": lambda size: gl.sample(gl.lattice((600, 600)), 1, chains=1, warmup=size),
     "one-long-draw": lambda size: gl.sample(random_model(300), 1, warmup=0, thin=size),
     "random": lambda size: gl.sample(gl.lattice((300, 300)), 1, warmup=size, order="random"),
+    "bits": lambda size: gl.sample(gl.lattice((300, 300)), 1, chains=512, warmup=size),
+    "cluster": lambda size: gl.sample(gl.lattice((600, 600)), 1, warmup=size, moves="cluster"),
+    "temper": lambda size: gl.temper(gl.lattice((30, 30)), 1, beta=0.2, warmup=size),
+    "anneal": lambda size: gl.anneal(gl.lattice((100, 100)), sweeps=size),
     "exact": lambda size: gl.exact(random_model(min(size, 36))),
 }
 

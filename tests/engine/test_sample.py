@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glauber as gl
-from glauber.engine.sampling.plan import Method, make_plan
+from glauber.engine.sampling.plan import Method, flip_rate, make_plan
 from glauber.engine.sampling.target import Target
 from tests.cases import random_model
 from tests.engine.test_models import models
@@ -125,7 +125,7 @@ def test_no_draws_gives_just_the_final_states():
 )
 def test_the_library_picks_the_kernel(model, chains, beta, method):
     target = Target.checked(model(), beta, None, None, chains)
-    assert make_plan(target, chains, "sweep").method is method
+    assert make_plan(target.graph, chains, "sweep", flip_rate(target)).method is method
 
 
 @pytest.mark.parametrize(

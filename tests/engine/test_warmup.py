@@ -80,7 +80,7 @@ def test_slow_chains_get_longer_than_the_usual_patience(monkeypatch):
 @pytest.mark.parametrize("start", [None, 1])
 def test_stuck_chains_raise_an_error_that_carries_the_run(impatient, chains, start):
     initial = start and np.full(60, start)
-    with pytest.raises(gl.ConvergenceError, match=r"magnetization.*Lower beta.*warmup") as caught:
+    with pytest.raises(gl.ConvergenceError, match=r"magnetization.*Use temper.*warmup") as caught:
         gl.sample(ferromagnet(60, 0.01), 7, chains=chains, initial=initial, seed=0)
     assert pickle.loads(pickle.dumps(caught.value)).run.states.shape == (chains, 7, 60)
 

@@ -98,8 +98,8 @@ def test_a_flip_of_one_in_1e11_happens_at_its_true_rate(rare_state):
     chance, trials, index = 1e-11, 100_000_000, np.zeros(1, np.uint32)
     logit = np.log((1 - chance) / chance) * (1 if rare_state == "off" else -1)
     rows = np.zeros(2, np.uint64), index[:0], np.zeros(0)
-    network = Network(*rows, False, 0.0, 1.0, np.array([[logit]]), index, index)
-    block = Block(index, 0, 0, new_stream(), 0, 1)
+    network = Network(*rows, False, 0.0, np.ones(1), np.array([[logit]]), index, index)
+    block = Block(index, 0, 0, new_stream(), 0, 1, 1.0, None)
 
     def rare_outcomes(uniform, trials):
         if rare_state == "on":

@@ -226,12 +226,30 @@ def two_modes(n, count):
     return (random.random((count, 1)) < 0.3) ^ (random.random((count, n)) < 0.05)
 
 
-def test_chains_that_stick_are_an_error(monkeypatch):
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_chains_that_stick_are_tempered(gaps):
+    V = two_modes(20, 2000)
+    exact, tempered = (fit(with_gaps(V, gaps), method=how) for how in ("exact", "monte-carlo"))
+    assert gl.kl_divergence(exact.model_, tempered.model_) < 0.5 * 210 / (2 * len(V))
+    if not gaps:
+        assert_within_noise(tempered.model_, V)
+
+
+def test_two_modes_of_many_units_fit_and_are_assessed_by_default():
+    V = two_modes(40, 3000)
+    learner = fit(V)
+    counts = learner.assess(V).counts
+    assert counts.model[20:].sum() == pytest.approx(counts.data[20:].sum(), abs=0.025)
+
+
+def test_chains_that_stick_even_so_are_an_error(monkeypatch):
     monkeypatch.setattr(chains, "_PATIENCE", 0)
+    monkeypatch.setattr(chains, "_LAST_PATIENCE", 0)
+    monkeypatch.setattr(chains, "Tempered", chains.Dynamics)
     V = two_modes(20, 2000)
     learner = fit(V)
     assert_within_noise(before := learner.model_, V)
-    with pytest.raises(gl.ConvergenceError, match="modes that plain chains do not cross"):
+    with pytest.raises(gl.ConvergenceError, match="modes that even tempered chains do not cross"):
         learner.set_params(method="monte-carlo").fit(V)
     assert learner.model_ is before
     monkeypatch.setattr(methods, "AUTO_SECONDS", 0)

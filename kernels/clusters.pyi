@@ -1,0 +1,9 @@
+from .pages import Words
+
+def plant(parents: Words, anchors: Words, first: int, last: int) -> None: ...
+def join(
+    parents: Words, higher: Words, lower: Words, bonds: Words, first: int, last: int
+) -> None: ...
+def flip(
+    parents: Words, coins: Words, position_of: Words, words: Words, first: int, last: int
+) -> None: ...
