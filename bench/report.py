@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from .fitting import report as fitting
+from .landscapes import report as landscapes
 from .learning import report as learning
 from .neighbors import report as neighbors
 from .rbm import report as rbm
@@ -17,6 +18,7 @@ def main(path):
     run, page = json.loads(Path(path).read_text()), DOCS / "performance.md"
     for name, subject in {
         "sampling": sampling,
+        "landscapes": landscapes,
         "neighbors": neighbors,
         "learning": learning,
         "fitting": fitting,

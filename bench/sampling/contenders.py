@@ -50,7 +50,7 @@ def numpy(case, model):
 def dwave(case, model, rule):
     from dwave.samplers import SimulatedAnnealingSampler
 
-    problem = _as_dimod(model)
+    problem = as_dimod(model)
 
     def call():
         result = SimulatedAnnealingSampler().sample(
@@ -70,7 +70,7 @@ def dwave(case, model, rule):
 def openjij(case, model):
     import openjij
 
-    sparse, source = scipy.sparse.issparse(model.couplings), _as_dimod(model)
+    sparse, source = scipy.sparse.issparse(model.couplings), as_dimod(model)
     terms = dict(source.linear), dict(source.quadratic)
     problem = openjij.BinaryQuadraticModel(*terms, 0, "SPIN", sparse=sparse)
     reads = min(case.chains, PEER_CHAINS)
@@ -85,7 +85,7 @@ def openjij(case, model):
     return call
 
 
-def _as_dimod(model):
+def as_dimod(model):
     import dimod
 
     edges = scipy.sparse.triu(scipy.sparse.coo_array(model.couplings))

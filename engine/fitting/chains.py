@@ -22,7 +22,7 @@ FEWEST_CHAINS = 256
 
 _THIN = 4  # where chains differ, adding up a draw costs several sweeps
 _JUDGED_ROWS = 32
-_PATIENCE = 1 / 256  # of what `sample` allows: slower chains could not give enough draws
+_PATIENCE = 1 / 2048  # of what `sample` allows: slower chains could not weigh their modes
 _LAST_PATIENCE = 1 / 16
 _FAINT = 1e-3
 _SURE = 1e4  # a bias that holds a unit, and leaves the energy finite

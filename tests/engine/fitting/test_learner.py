@@ -28,7 +28,16 @@ def model_of(X, sample_weight=None, **options):
 @pytest.mark.long
 def test_scikit_learn_checks():
     # The checks fit real numbers, which are an error without a threshold.
-    check_estimator(gl.BoltzmannLearner(binarize=0.5), on_skip=None)
+    learner = gl.BoltzmannLearner(binarize=0.5)
+    results = check_estimator(learner, on_skip=None, on_fail=None)
+    failures = {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"}
+    # These fit with a y, which is an input, and then score without it.
+    assert failures.keys() == {
+        f"check_methods_{of}_invariance" for of in ("sample_order", "subset")
+    }
+    assert set(failures.values()) == {"the model has 1 inputs, but 0 were given"}
+    scores = learner.fit(V).score_samples(V)
+    np.testing.assert_allclose(learner.score_samples(V[::-3]), scores[::-3], rtol=1e-12)
 
 
 @pytest.mark.parametrize(
