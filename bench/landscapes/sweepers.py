@@ -11,6 +11,9 @@ import glauber as gl
 from ..sampling.contenders import PEERS
 from .cases import BETAS, CLUSTERS, PACKED, TEMPERED
 
+SETTLING = 1000
+"""Sweeps before tempering is timed, after which the update rule no longer shows in the energy."""
+
 SERIES = 4000
 """Sweeps from which to learn what one of a peer's draws is worth."""
 
@@ -70,7 +73,7 @@ def tempered(name, contender):
     updates = sweeps * n * len(BETAS)
     if "peapods" in contender:
         peer, rule = peapods(case, BETAS), "gibbs" if "Gibbs" in contender else "metropolis"
-        peer.sample(sweeps, rule, pt_interval=1)
+        peer.sample(SETTLING, rule, pt_interval=1)
 
         def call():
             seconds, result = timed(
@@ -80,7 +83,7 @@ def tempered(name, contender):
 
         return call
     options = {"chains": case.chains, "beta": BETAS[-1], "betas": BETAS, "keep": (), "threads": 1}
-    options["initial"] = gl.temper(case.model, 1, warmup=sweeps, **options).ladder.final
+    options["initial"] = gl.temper(case.model, 1, warmup=SETTLING, **options).ladder.final
 
     def call():
         fresh = case.model

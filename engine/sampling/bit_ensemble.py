@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from ...kernels import graph as graph_kernels
 from ...kernels.gibbs import bits
+from ...kernels.gibbs.upsets import CHAINS, STOCK, WORDS
 from ...kernels.lanes import LANES
 from ...kernels.pages import Words, padded
 from ...kernels.streams import STREAM_WORDS
@@ -20,11 +20,10 @@ from .ensemble import NO_PAGES
 from .plan import BITS, lay_out
 from .sweeping import NEVER, Call, Sweeping
 from .target import Target
+from .upsets import upset_chances
 
-FEWEST_CHAINS = bits.CHAINS // 2
-"""With fewer, most of a block's bits are wasted, and the general kernel is as fast."""
-
-_DIGITS = 1000  # all that a float64 chance above 1e-285 has
+FEWEST_CHAINS = CHAINS // 4
+"""With fewer, most of a block's bits are wasted, and the general kernel on a few threads is as fast."""
 
 
 def suits_bits(target: Target, chains: int) -> bool:
@@ -40,21 +39,27 @@ class BitEnsemble(ChainSet):
         self, target: Target, states: NDArray[np.int8], random: np.random.Generator, driver: Driver
     ) -> None:
         self.target, (self.chains, n) = target, states.shape[-2:]
-        self.plan = plan = lay_out(target.graph, BITS, bits.CHAINS, 0.0)
-        blocks, self._words = -(-self.chains // bits.CHAINS), -(-self.chains // LANES)
+        self.plan = plan = lay_out(target.graph, BITS, CHAINS, 0.0)
+        blocks, self._words = -(-self.chains // CHAINS), -(-self.chains // LANES)
         self.sweeping = Sweeping(plan.stages, blocks, 1, plan.sweep_seconds, driver)
         self._size = abs(float(target.graph.rows.weights[0]))
         self._graph = self._signed_graph(driver)
 
         states[..., target.clamped] = target.clamped_values
         by_unit = Draws.from_states(states.reshape(self.chains, n), driver).all_pages
-        words = aligned_zeros((blocks, len(plan.unit_at) + 1, bits.WORDS), np.uint32)
-        for block, first in enumerate(range(0, self._words, bits.WORDS)):
-            own = by_unit[first : first + bits.WORDS, :n]
+        words = aligned_zeros((blocks, len(plan.unit_at) + 1, WORDS), np.uint32)
+        for block, first in enumerate(range(0, self._words, WORDS)):
+            own = by_unit[first : first + WORDS, :n]
             words[block, plan.position_of, : len(own)] = own.T
-        in_use = np.packbits(np.arange(blocks * bits.CHAINS) < self.chains, bitorder="little")
-        streams = random.bit_generator.random_raw((blocks, len(plan.parts) - 1, STREAM_WORDS))
-        self._state = bits.BitChains(words, in_use.view(np.uint32).reshape(blocks, -1), streams)
+        in_use = np.packbits(np.arange(blocks * CHAINS) < self.chains, bitorder="little")
+        parts = blocks, len(plan.parts) - 1
+        self._state = bits.BitChains(
+            words,
+            in_use.view(np.uint32).reshape(blocks, -1),
+            random.bit_generator.random_raw((*parts, STREAM_WORDS)),
+            aligned_zeros((*parts, 2, 4, STOCK * WORDS), np.uint32),
+            np.zeros((*parts, 2), np.int64),
+        )
 
     def advance(self, sweeps: int) -> None:
         self.sweeping.run(self._writing_to(NO_PAGES, self._counts(0)), sweeps, NEVER)
@@ -78,7 +83,7 @@ class BitEnsemble(ChainSet):
         return self._draws_on(pages)
 
     def _counts(self, draws: int) -> NDArray[np.int32]:
-        return np.empty((draws, 2, self.sweeping.teams * bits.CHAINS), np.int32)
+        return np.empty((draws, 2, self.sweeping.teams * CHAINS), np.int32)
 
     def _writing_to(self, pages: Words, counts: NDArray[np.int32]) -> Call:
         return partial(bits.sweep_bits, self._graph, self._state, counts, pages)
@@ -97,17 +102,14 @@ class BitEnsemble(ChainSet):
         is_clamped = np.zeros(always_off, bool)
         is_clamped[places[target.clamped]] = True
 
-        inputs = np.array([[2, 4, 6], [1, 3, 5]])  # in units of J, by the degree's parity and size
-        chances = expit(-target.gain * (1 - target.off_value) / 2 * self._size * inputs)
-        below_half = np.minimum(chances, np.nextafter(0.5, 0))[:, :, None]
-        digits = np.floor(np.ldexp(below_half, np.arange(1, _DIGITS + 1))) % 2
+        logit = target.gain * (1 - target.off_value) / 2 * self._size
         higher, lower, values = graph.edges
         return bits.SignedGraph(
             plan.starts,
             columns,
             signs,
             is_clamped,
-            np.packbits(np.diff(digits, append=0) != 0, axis=1, bitorder="little")[:, 0],
+            upset_chances(logit, int(graph.degrees.max())),
             plan.parts,
             np.append(places, np.full(padded(n) - n, always_off, np.uint32)),
             bits.Terms(places[higher], places[lower], -(values < 0).astype(np.int32)),

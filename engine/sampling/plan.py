@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.gibbs import bits
+from ...kernels.gibbs import upsets
 from ...kernels.lanes import LANES
 from ...kernels.pages import padded
 from ..models.couplings import Couplings
@@ -145,14 +145,14 @@ def _cost(choice: Choice, updates: Any, entries: Any, flips: float) -> Any:
         case Method.ACROSS_UNITS, _:
             return 0.5 * updates + 0.35 * entries
         case Method.BITS, _:
-            return 26 * updates + 1.0 * entries
+            return 15 * updates + 1.0 * entries
     per_update = 3.0 if choice.method is Method.RANDOM else 0.6
     per_flip, per_entry = (25, 0.05) if choice.dense else (8, 0.6)
     return (per_update + per_flip * flips) * updates + per_entry * flips * entries
 
 
 def _passes(choice: Choice, chains: int) -> int:
-    together = {Method.ACROSS_CHAINS: LANES, Method.BITS: bits.CHAINS}.get(choice.method, 1)
+    together = {Method.ACROSS_CHAINS: LANES, Method.BITS: upsets.CHAINS}.get(choice.method, 1)
     return -(-chains // together)
 
 

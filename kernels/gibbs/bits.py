@@ -1,11 +1,8 @@
 """Gibbs sweeps with one chain to each bit of a vector, for couplings of +-J and no field.
 
 A unit's input is J times a small integer, which is counted in three bit planes. The unit follows
-its sign, unless it is *upset*, with a chance p that depends on its size. To be upset with exactly
-that chance, a chain tosses its own coin until heads: if that takes k tosses, the answer is the
-k-th binary digit of p. All 512 chains toss at once, about eleven times. The first digit is 0, and
-a chain that tosses tails changes its answer where the next digit differs. With no input, the first
-toss decides.
+its sign, unless it is *upset*, with a chance that depends on the input's size. `upsets.py` draws
+ahead of time, for each size, which chains would be.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -20,24 +17,23 @@ from ..lanes import (
     add_where_set,
     gather,
     load,
+    rarely,
     splat,
     stack_array,
     store,
-    to_bits,
-    view,
 )
 from ..pages import Span, Words
-from ..streams import Stream, close_stream, open_stream, step
+from .upsets import CHAINS, STOCK, WORDS, Chances, restock
 
-WORDS = 16
-"""Of 32 bits, in the state of one position."""
-
-CHAINS = WORDS * LANES
 MOST_NEIGHBOURS = 6
 
-_BLIND_TOSSES = np.uint64(10)  # made without looking whether any chain still waits
-_SET_WORDS = 8 * WORDS
 _ONE = np.uint64(1)
+
+# For each degree, three bit planes from which the votes for "on" reach 4 with a majority, and its
+# parity.
+_BASES = np.uint32(2**32 - 1) * np.array(
+    [[*(4 - (d + 1) // 2 >> k & 1 for k in range(3)), d & 1] for d in range(7)], np.uint32
+)
 
 Counts: TypeAlias = NDArray[np.int32]
 
@@ -55,7 +51,7 @@ class SignedGraph(NamedTuple):
     columns: NDArray[np.uint32]
     signs: NDArray[np.int32]  # -1 for a negative coupling, else 0
     is_clamped: NDArray[np.bool_]  # (positions)
-    changes: NDArray[np.uint8]  # (parity of the degree, tosses) the sizes whose next digit differs
+    chances: Chances
     parts: NDArray[np.uint32]
     position_of: NDArray[np.uint32]  # (padded units) the padding's position stays off
     frustrated: Terms
@@ -65,7 +61,9 @@ class SignedGraph(NamedTuple):
 class BitChains(NamedTuple):
     words: Words  # (blocks, positions, WORDS)
     in_use: Words  # (blocks, WORDS) the bits that hold a chain; the others stay zero
-    streams: NDArray[np.uint64]
+    streams: NDArray[np.uint64]  # (blocks, parts, STREAM_WORDS)
+    stocks: Words  # (blocks, parts, 2, 4, STOCK * WORDS) of upsets, for even and odd degrees
+    unused: NDArray[np.int64]  # (blocks, parts, 2) the updates that each stock still serves
 
 
 @kernel
@@ -87,8 +85,7 @@ def sweep_bits(
         words, draw = chains.words[block], sweeps[0] // thin
         for sweep in range(sweeps[0], sweeps[1]):
             for part in range(parts[0], parts[1]):
-                positions = graph.parts[part], graph.parts[part + 1]
-                _update(graph, words, chains.in_use[block], chains.streams[block, part], positions)
+                _update(graph, chains, block, part)
             if sweep + 1 == (draw + 1) * thin:
                 for kind, terms in enumerate((graph.frustrated, graph.on)):
                     _count(words, terms, counts[draw, kind, block * CHAINS :])
@@ -102,52 +99,45 @@ def _bits_at(words: Words, position: int) -> Vector:
 
 
 @inlined
-def _update(
-    graph: SignedGraph, words: Words, in_use: Words, stream: Stream, positions: Span
-) -> None:
-    # For each set of the sizes 1, 2 and 3, the chains whose input has one of them.
-    sets = stack_array(_SET_WORDS, np.uint32)
-    store(sets, 0, splat(np.uint32(0), WORDS))
-    generators = open_stream(stream)
-    for position in range(np.uint64(positions[0]), np.uint64(positions[1])):
+def _update(graph: SignedGraph, chains: BitChains, block: int, part: int) -> None:
+    words, in_use = chains.words[block], load(chains.in_use[block], 0, WORDS)
+    stocks, unused = chains.stocks[block, part], chains.unused[block, part]
+    for position in range(np.uint64(graph.parts[part]), np.uint64(graph.parts[part + 1])):
         if graph.is_clamped[position]:
             continue
         start, stop = graph.starts[position], graph.starts[position + _ONE]
-        state, odd, large = _input(graph, words, start, stop)
-        three = odd & large
-        for index, chains in enumerate(
-            (odd ^ three, large ^ three, odd ^ large, three, odd, large, odd | large)
-        ):
-            store(sets, (index + 1) * WORDS, chains)
+        parity = (stop - start) & _ONE
+        if rarely(unused[parity] == 0):
+            restock(stocks[parity], graph.chances, parity, chains.streams[block, part])
+            unused[parity] = STOCK
+        unused[parity] -= 1
 
-        changes, waiting = graph.changes[(stop - start) & _ONE], load(in_use, 0, WORDS)
-        generators, bits = step(generators)
-        state, waiting = state & waiting, waiting & view(bits, np.uint32)
-        state = state ^ waiting & (_bits_at(sets, changes[0]) | (odd | large) ^ -1)
-        for toss in range(_ONE, np.uint64(changes.size)):
-            if toss >= _BLIND_TOSSES and to_bits(view(waiting, np.uint64) != 0) == 0:
-                break
-            generators, bits = step(generators)
-            waiting = waiting & view(bits, np.uint32)
-            state = state ^ waiting & _bits_at(sets, changes[toss])
-        store(words, position * np.uint64(WORDS), state)
-    close_stream(stream, generators)
+        favoured, odd, large = _input(graph, words, start, stop)
+        stock, slot = stocks[parity], unused[parity]
+        if_small = _either(odd, _bits_at(stock, STOCK + slot), _bits_at(stock, slot))
+        if_large = _either(
+            odd, _bits_at(stock, 3 * STOCK + slot), _bits_at(stock, 2 * STOCK + slot)
+        )
+        upset = _either(large, if_large, if_small)
+        store(words, position * np.uint64(WORDS), (favoured ^ upset) & in_use)
+
+
+@inlined
+def _either(choice: Vector, if_set: Vector, if_clear: Vector) -> Vector:
+    return if_clear ^ choice & (if_set ^ if_clear)
 
 
 @inlined
 def _input(graph: SignedGraph, words: Words, start: int, stop: int) -> tuple[Vector, ...]:
     """Where the input is not negative, and the two bits of its size: |input| / 2J, rounded up."""
-    degree = np.int64(stop - start)
-    base = 4 - (degree + 1) // 2  # so that the count of votes for "on" reaches 4 with a majority
-    ones = splat(np.uint32(-(base & 1)), WORDS)
-    twos = splat(np.uint32(-(base >> 1 & 1)), WORDS)
-    fours = splat(np.uint32(-(base >> 2)), WORDS)
+    base = _BASES[stop - start]
+    ones, twos, fours = splat(base[0], WORDS), splat(base[1], WORDS), splat(base[2], WORDS)
     for k in range(start, stop):
         vote = _bits_at(words, graph.columns[k]) ^ graph.signs[k]
         carry = ones & vote
         ones, twos, fours = ones ^ vote, twos ^ carry, fours | twos & carry
     # The size is 4 less the count below 4, and else its excess, plus 1 if the degree is odd.
-    raised = fours & -(degree & 1)
+    raised = fours & base[3]
     return fours, ones ^ raised, twos ^ (ones & (raised | fours ^ -1))
 
 

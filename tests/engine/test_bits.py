@@ -10,6 +10,7 @@ import glauber as gl
 from glauber.engine.sampling import dynamics
 from glauber.engine.sampling.bit_ensemble import BitEnsemble, suits_bits
 from glauber.engine.sampling.target import Target
+from glauber.engine.sampling.upsets import upset_chances
 from tests.cases import SIGNIFICANCE, changed, chi_square, random_model, uncorrelated
 from tests.reference import boltzmann
 
@@ -83,6 +84,17 @@ def test_rare_upsets_happen_at_their_true_rate():
     run = gl.sample(model, 1000, chains=512, beta=beta, warmup=1, keep=(), seed=0)
     low, high = scipy.stats.poisson.interval(0.999, expit(-2 * beta) * 1000 * run.energy.size)
     assert 30 < low <= ((run.energy + 1000) / 2).sum() <= high
+
+
+@pytest.mark.parametrize("logit", [0, 1e-9, 0.2, 0.44, 0.88, 2, 4])
+def test_tosses_and_sparks_add_up_to_the_exact_chance(logit):
+    tosses, changes, tails = upset_chances(logit, 6)
+    digits = (changes[..., None] >> np.arange(tosses) & 1).cumsum(axis=2) % 2
+    assert not digits[..., -1].any()
+    tossed = digits @ 0.5 ** np.arange(2, tosses + 2)
+    sparked = -np.expm1(-(tails / 2.0**64).sum(axis=2) / (512 * 64))  # a count's mean
+    expected = expit(-logit * np.array([[2, 4, 6], [1, 3, 5]]))
+    np.testing.assert_allclose(tossed + (1 - tossed) * sparked, expected, rtol=1e-10)
 
 
 def test_it_takes_only_what_it_can_sample():
