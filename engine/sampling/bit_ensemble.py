@@ -23,7 +23,7 @@ from .target import Target
 from .upsets import upset_chances
 
 FEWEST_CHAINS = CHAINS // 4
-"""With fewer, most of a block's bits are wasted, and the general kernel on a few threads is as fast."""
+"""With fewer, most bits are wasted, and the general kernel on a few threads is as fast."""
 
 
 def suits_bits(target: Target, chains: int) -> bool:
