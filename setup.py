@@ -11,7 +11,7 @@ modules = [
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for name in ("clusters", "graph")
+    for name in ("clusters", "descent", "graph")
 ]
 
 setup(

@@ -11,6 +11,7 @@ from .learning import report as learning
 from .neighbors import report as neighbors
 from .rbm import report as rbm
 from .sampling import report as sampling
+from .scale import report as scale
 from .tables import DOCS, setting
 
 
@@ -19,6 +20,7 @@ def main(path):
     for name, subject in {
         "sampling": sampling,
         "landscapes": landscapes,
+        "scale": scale,
         "neighbors": neighbors,
         "learning": learning,
         "fitting": fitting,

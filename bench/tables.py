@@ -27,7 +27,8 @@ def setting(machine, packages, benchmarks):
     chip = f"{cpu['brand_raw']} (family {cpu.get('family')}, model {cpu.get('model')})"
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     blas = {name for result in benchmarks for name in result["extra_info"].get("blas", ())}
+    kernels = f" and the BLAS kernels {', '.join(sorted(blas))}" if blas else ""
     return (
         f"Measured on {cpu['count']} cores of {chip} {vectors} AVX-512, with Python "
-        f"{machine['python_version']}, {versions} and the BLAS kernels {', '.join(sorted(blas))}."
+        f"{machine['python_version']}, {versions}{kernels}."
     )

@@ -42,7 +42,7 @@ def main() -> None:
         problem, status = error.format_message(), 2
     except OSError as error:
         problem, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 2
-    except (ValueError, MemoryError) as error:
+    except (ValueError, MemoryError, ModuleNotFoundError) as error:
         problem, status = str(error), 2
     except gl.ConvergenceError as error:
         problem, status = str(error), 1

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ except ModuleNotFoundError as error:
 
 _SCHEDULES = ("linear", "geometric", "custom")
 _READS_BETWEEN_INTERRUPTS = 64
+_FROZEN = 1e100  # stands for an infinite beta
 
 
 class DimodSampler(Sampler, Initialized):
@@ -30,11 +32,11 @@ class DimodSampler(Sampler, Initialized):
 
     __module__ = "glauber"
 
-    @property
+    @cached_property
     def properties(self) -> dict[str, Any]:
         return {"beta_schedule_options": _SCHEDULES}
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, list[str]]:
         names = (
             "beta_range num_reads num_sweeps num_sweeps_per_beta seed interrupt_function "
@@ -73,8 +75,8 @@ class DimodSampler(Sampler, Initialized):
         checks.choice("beta_schedule_type", beta_schedule_type, _SCHEDULES)
         rule = str(proposal_acceptance_criteria).capitalize()
         checks.choice("proposal_acceptance_criteria", rule, ("Metropolis", "Gibbs"))
-        order = "random" if checks.flag("randomize_order", randomize_order) else "sweep"
-        if not (interrupt_function is None or callable(interrupt_function)):
+        order = "random" if randomize_order else "sweep"
+        if interrupt_function and not callable(interrupt_function):
             raise TypeError(f"interrupt_function must be callable, not {interrupt_function!r}")
         sweeps, betas = _schedule(
             beta_schedule_type, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta
@@ -89,12 +91,12 @@ class DimodSampler(Sampler, Initialized):
         model = _machine(bqm, labels)
 
         prepared, results = time.perf_counter_ns(), []
-        step = reads if interrupt_function is None else _READS_BETWEEN_INTERRUPTS
+        step = _READS_BETWEEN_INTERRUPTS if interrupt_function else reads
         for first in range(0, reads, step):
             some = None if initial is None else initial[first : first + step]
             size = min(step, reads - first)
             results.append(_anneal(model, size, sweeps, betas, some, order, random, threads))
-            if interrupt_function is not None and interrupt_function():
+            if interrupt_function and interrupt_function():
                 break
         sampled = time.perf_counter_ns()
 
@@ -129,7 +131,10 @@ def _schedule(
     each = checks.integer("num_sweeps_per_beta", each, 1)
     if (kind == "custom") != (custom is not None):
         raise ValueError("pass beta_schedule together with beta_schedule_type='custom'")
-    betas = None if custom is None else checks.betas(custom, "beta_schedule")
+    betas = None
+    if custom is not None:
+        values = checks.numeric_array("beta_schedule", custom).astype(float)
+        betas = checks.betas(np.where(values == np.inf, _FROZEN, values), "beta_schedule")
     usual = 1000 if betas is None else each * len(betas)
     sweeps = usual if sweeps is None else checks.integer("num_sweeps", sweeps, 0)
     if sweeps % each or (betas is not None and sweeps != usual):

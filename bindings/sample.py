@@ -1,6 +1,7 @@
 """`glauber sample`."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,6 +48,13 @@ def sample(
     seed: Seed = None,
     units: Units = None,
     threads: Threads = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Stream the draws to this Zarr store. The same command resumes it."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="Run on the Dask scheduler at this address.")
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the run to this file (.png, .svg, .pdf).")
     ] = None,
@@ -60,7 +68,7 @@ def sample(
     if beta is None:
         beta = BUILT_IN_BETA if model is None else 1.0
     if plot is not None:
-        check_plot_path(plot, model)
+        check_plot_path(plot, model, out)
     settings: dict[str, Any] = {
         "draws": draws,
         "chains": chains,
@@ -73,7 +81,9 @@ def sample(
 
     failure, sampler = None, gl.temper if temper else gl.sample
     try:
-        run = sampler(machine, warmup=sweeps, keep=(), seed=seed, threads=threads, **settings)
+        with _connection(scheduler) as client:
+            options = {"warmup": sweeps, "keep": ("states",) if out else (), "seed": seed}
+            run = sampler(machine, threads=threads, store=out, client=client, **options | settings)
     except gl.ConvergenceError as error:
         if error.run is None or plot is None:
             raise
@@ -81,7 +91,7 @@ def sample(
     if failure is None:
         name = "built-in 32 x 32 lattice" if model is None else str(model)
         facts = {"model": name, "n_units": machine.n_units, "units": machine.units, **settings}
-        facts |= {"warmup": run.warmup, "seed": run.seed}
+        facts |= {"warmup": run.warmup, "seed": run.seed} | ({"out": str(out)} if out else {})
         if as_json:
             ladder = {} if run.ladder is None else {"ladder": _ladder_facts(run.ladder)}
             print_json(facts | {"summary": run.summary()} | ladder)
@@ -100,6 +110,14 @@ def sample(
         raise failure
 
 
+def _connection(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    from ..engine.runs.crew import connect
+
+    return connect(address)
+
+
 def _print_report(facts: dict[str, Any], summary: "Summary") -> None:
     print(
         "{model}: {n_units:,} {units} units at beta = {beta:g}\n"
@@ -107,6 +125,8 @@ def _print_report(facts: dict[str, Any], summary: "Summary") -> None:
         "warm-up {warmup:,}, seed {seed}".format(**facts)
     )
     print_table(("mean", "MC error", "R-hat", "ESS"), summary.cells())
+    if "out" in facts:
+        print(f"stored in {facts['out']}")
 
 
 def _ladder_facts(ladder: "gl.Ladder") -> dict[str, Any]:

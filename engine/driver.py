@@ -93,7 +93,7 @@ class Driver:
             self._drain(deque(jobs).popleft, threads)
         else:
             for progress in itertools.chain.from_iterable(jobs):
-                self._bar.advance(progress)
+                self.advance(progress)
 
     def threads_for(self, seconds: float, pieces: int) -> int:
         """How many threads are worth starting for work that can be cut into so many pieces."""
@@ -106,7 +106,7 @@ class Driver:
             try:
                 while not stop.is_set() and (job := _next_job(take)):
                     for progress in job:
-                        self._bar.advance(progress)
+                        self.advance(progress)
                         if stop.is_set():
                             return
             except BaseException:

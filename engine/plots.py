@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CHAINS_SHOWN = 4
 _POINTS_SHOWN = 2000
+_VALUES_READ = 2**22
 _BINS = 60
 _MOST_LABELS = 30
 _LONGEST_LABEL = 16
@@ -24,17 +25,18 @@ _LONGEST_LABEL = 16
 
 def draw_run(run: Run, figure: Figure) -> Figure:
     """A few chains' traces, each beside the histogram of all chains."""
-    chains, draws = run.energy.shape
+    chains, draws = run._energy.shape
     figure.set_size_inches(9, 5.5)
     figure.set_layout_engine("constrained")
     figure.suptitle(
         f"{run.model.n_units:,} units at beta = {run.beta:g}: {chains:,} x {draws:,} draws"
     )
     axes = figure.subplots(2, 2, sharey="row", width_ratios=(3, 1))
-    shown = np.arange(0, draws, 1 + draws // _POINTS_SHOWN)
+    step = 1 + min(chains * draws // _VALUES_READ, draws // _POINTS_SHOWN)  # of a long run's draws
+    shown = np.arange(0, draws, step * (1 + draws // step // _POINTS_SHOWN))
     for (left, right), name in zip(axes, ("energy", "magnetization"), strict=True):
-        trace = getattr(run, name)
-        left.plot(shown, trace[:_CHAINS_SHOWN, shown].T, linewidth=0.6, alpha=0.8)
+        trace = getattr(run, f"_{name}")[:, ::step]
+        left.plot(shown, trace[:_CHAINS_SHOWN, shown // step].T, linewidth=0.6, alpha=0.8)
         left.set_ylabel(name)
         if trace.size:
             density, edges = np.histogram(trace, _bin_edges(trace), density=True)

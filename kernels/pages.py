@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import inlined, kernel
-from .lanes import LANES, load, splat, store, where
+from .lanes import LANES, convert, load, splat, stack_array, store, to_bits, where
 
 Words: TypeAlias = NDArray[np.uint32]
 Span: TypeAlias = tuple[int, int]
+
+_LINE = 16  # words in a cache line
+_TILE_WORDS = LANES * _LINE
 
 
 def padded(units: int) -> int:
@@ -66,3 +69,36 @@ def unpack(
             for first in range(0, units, LANES):
                 start = min(first, units - LANES)  # the last vector overlaps the one before
                 store(state, start, where(load(page, start, LANES) & bit != 0, 1, off))
+
+
+@kernel
+def transpose(pages: Words, width: int, rows: Words, blocks: Span, indices: Span) -> None:
+    """Write some of `pages` to `rows` (chains, draws, words), with unit a in bit a of a row."""
+    tile, per_page = stack_array(_TILE_WORDS, np.uint32), LANES // width
+    length = pages.shape[2] // LANES
+    for block in range(blocks[0], blocks[1]):
+        own = rows[block * width : (block + 1) * width]
+        for index in range(indices[0], indices[1]):
+            for first in range(0, length, _LINE):
+                words = min(_LINE, length - first)
+                _fill_tile(pages[block, index, first * LANES :], words, tile)
+                for turn in range(min(per_page, rows.shape[1] - index * per_page)):
+                    for chain in range(len(own)):
+                        row, at = own[chain, index * per_page + turn], turn * width + chain
+                        if words == _LINE:
+                            store(row, first, load(tile, at * _LINE, _LINE))
+                        else:
+                            for k in range(words):
+                                row[first + k] = tile[at * _LINE + k]
+
+
+@inlined
+def _fill_tile(page: Words, words: int, tile: Words) -> None:
+    """Give each slot a cache line. One instruction takes the sign bits of 32 bytes."""
+    for k in range(words):
+        units = load(page, k * LANES, LANES)
+        for byte in range(4):
+            slots = convert(units >> 8 * byte, np.int8)
+            for bit in range(7, -1, -1):
+                tile[np.uint64((8 * byte + bit) * _LINE + k)] = to_bits(slots <= -1)
+                slots = slots + slots

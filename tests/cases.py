@@ -153,4 +153,7 @@ def assert_ctrl_c_is_prompt(call):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, handler)
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("glauber")]
+    for thread in threading.enumerate():
+        if thread.name.startswith("glauber"):
+            thread.join(1)  # its pool has not waited for one that Ctrl-C caught as it started
+            assert not thread.is_alive()

@@ -15,7 +15,7 @@ EXAMPLES = [
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_runs_and_shows_or_checks_something(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    exec(code, {"__name__": "__main__"})
     assert capsys.readouterr().out or "assert" in code
 
 

@@ -1,6 +1,6 @@
 """`anneal`: the lowest energies that simulated annealing can find."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ def anneal(
     seed: int | np.random.Generator | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> Annealed:
     """Cool independent reads, and then flip their units until no flip lowers the energy.
 
@@ -40,8 +41,9 @@ def anneal(
         seed: Without a time limit, the same seed gives the same result on any number of threads.
         threads: None means every core that the process may use.
         progress: Whether to show a bar. None shows one after a second, on a terminal or notebook.
+        client: A Dask client, whose workers then share the reads.
     """
     with Driver(threads, progress) as driver:
         search = Search(model, driver, reads, betas, maximize, inputs, initial, seed)
-        search.run(sweeps, time_limit)
+        search.run(sweeps, time_limit, client)
         return search.result()

@@ -1,14 +1,18 @@
 """Reads that cool by the Metropolis rule, on the sampler's kernels."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels import descent
 from ...kernels.gibbs.metropolis import LONGEST_THRESHOLD
-from ..driver import Driver
+from ..driver import Driver, Span
+from ..sampling.chain_set import ChainSet
 from ..sampling.ensemble import Ensemble
 from ..sampling.packing import Precision
 from ..sampling.plan import Plan, make_plan
@@ -18,6 +22,7 @@ _FLIPS = 0.1  # of the updates, over a whole schedule
 _HEADROOM = 0.9873  # no simple ratio, so that no weight lies halfway between two integers
 _BLUR = 1 / 8  # of the temperature: what rounding may add to a flip's cost
 _WEIGHTS_SEEN = 2**16
+_DESCENDING_SWEEPS = 24
 
 _NO_UPHILL = np.array([[0, 0, 0]], np.int16)
 _ONLY_DOWNHILL = np.array([[16, 0, 1]], np.int16)  # in int64, by more than float64 can round
@@ -35,11 +40,12 @@ class Annealer(Ensemble):
         coldest: float,
         random: np.random.Generator,
         driver: Driver,
+        crowd: int | None = None,
     ) -> None:
         self._coldest = coldest
         # At this beta, no logit is above 1.
         target = replace(target, beta=1 / (target.reach or 1.0))
-        super().__init__(target, states, "sweep", random, driver)
+        super().__init__(target, states, "sweep", random, driver, crowd=crowd)
         self._writing_to(np.zeros((0, 0, 0), np.uint32))((0, 0), (0, 0), (0, 0), 1)  # compiles
 
     def cool(self, betas: NDArray[np.float64]) -> None:
@@ -51,24 +57,29 @@ class Annealer(Ensemble):
         # A small toll makes some free flips fail. Otherwise domain walls could march in step.
         self._follow(np.column_stack([shifts, longest, longest // 128]).astype(np.int16))
 
-    def descend(self) -> None:
-        """Flip units until no flip lowers the energy."""
+    def minima(self) -> NDArray[np.int8]:
+        """The states, after flipping units until no flip lowers the energy."""
         if self._fixed.dtype is not np.int64:
             self._follow(_NO_UPHILL.repeat(2, axis=0))
             self._coldest = math.inf
             self.retarget(self.target)
-        while True:
+        for _ in range(_DESCENDING_SWEEPS):
             before = self._state.words.copy()
             self._follow(_ONLY_DOWNHILL)
             if np.array_equal(before, self._state.words):
-                return
+                return self.states()
+        # A domain wall that slides down a slope could take a whole sweep for each step.
+        return descend_one_by_one(self.target, self.states(), self._driver)
+
+    def recipe(self) -> Callable[..., ChainSet]:
+        return partial(Annealer, coldest=self._coldest, crowd=self.crowd)
 
     def _follow(self, schedule: NDArray[np.int16]) -> None:
         self._state = self._state._replace(schedule=schedule)
         self.advance(len(schedule))
 
     def _plan(self, order: str, extra_flips: float) -> Plan:
-        return make_plan(self.target.graph, self.chains, order, _FLIPS)
+        return make_plan(self.target.graph, self.crowd, order, _FLIPS)
 
     def _precision(self) -> Precision:
         target, graph = self.target, self.target.graph
@@ -86,6 +97,22 @@ class Annealer(Ensemble):
                 break
         self._fixed = Precision(dtype, 0, scale, 1.0, 0.0)
         return self._fixed
+
+
+def descend_one_by_one(
+    target: Target, states: NDArray[np.int8], driver: Driver
+) -> NDArray[np.int8]:
+    """In place. It leaves alone any state that the sweeps' descent would."""
+    graph, n = target.graph, target.model.n_units
+    rules = *graph.rows, target.biases[0], target.off_value, 2**-44 * target.reach
+
+    def descend(reads: Span) -> None:
+        scratch = np.empty(n, np.uint32), np.empty(n, np.uint8)
+        for read in range(*reads):
+            descent.descend(*rules, states[read], *scratch)
+
+    driver.map(descend, len(states), 5e-9 * (graph.entries + n))
+    return states
 
 
 def _scale(logits: NDArray[np.float64], most: float) -> float:

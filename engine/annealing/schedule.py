@@ -18,6 +18,7 @@ FREE, FROZEN = 3.0, 11.0
 """A flip matters while beta times its cost is between these. On generated cuts, glasses and
 QUBOs, anything from (3, 9) to (4, 14) does about as well."""
 
+_COLD_SHARE = 0.9
 _STEP = 0.05  # in log beta
 _ROUNDING = 1e-13
 _MOST_TERMS = 2**24
@@ -37,6 +38,10 @@ class Schedule(NamedTuple):
         states = minima[: 1 + _MOST_TERMS // (graph.entries + graph.n_units + 1)]
         inputs = graph.matrix @ states.T.astype(float) + target.biases.T
         costs = (1 - target.off_value) * np.abs(inputs) / reach
+        # A unit whose field outweighs all of its couplings needs no search.
+        costs = costs[
+            np.abs(target.fields[0]) < (1 - target.off_value) / 2 * graph.row_sums.absolute
+        ]
         logs = (
             np.sort(np.log(costs[costs > _ROUNDING])) if (costs > _ROUNDING).any() else np.zeros(1)
         )
@@ -45,6 +50,11 @@ class Schedule(NamedTuple):
         free, alive = (np.searchsorted(logs, math.log(end) - middles) for end in (FREE, FROZEN))
         effort = np.append(0, np.cumsum(alive - free))
         return cls(effort / effort[-1], np.exp(edges) / reach)
+
+    @property
+    def coldest(self) -> float:
+        """The beta up to which rounding must not matter."""
+        return float(self.at(np.linspace(0, _COLD_SHARE, 100)).max())
 
     def at(self, shares: NDArray[np.float64] | float) -> NDArray[np.float64]:
         """Geometric between its points, or linear if one is 0."""

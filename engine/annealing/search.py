@@ -1,8 +1,9 @@
-"""The rounds of annealing that one call makes, and the best that they have found."""
+"""One call of `anneal`: its checks, its schedule, and the best that it has found."""
 
 import math
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,11 +16,10 @@ from ..sampling.request import MOST_SWEEPS, generator
 from ..sampling.starts import given_states, random_states
 from ..sampling.target import Target
 from .annealer import Annealer
+from .rounds import Best, Rounds
 from .schedule import Schedule
 
 _SCOUTS = 32
-_COLD_SHARE = 0.9  # of a schedule: rounding must not matter up to here
-_CHUNK_SECONDS, _LONGEST_CHUNK = 0.02, 4096  # the clock is read between chunks of sweeps
 _DENSE_SHARE, _MOST_DENSE = 0.2, 8192
 _SMALLEST_REACH = 1e-280
 
@@ -33,6 +33,7 @@ class Annealed:
         best_energy: Its energy.
         states: (reads, n_units), int8: the best state of each read.
         energies: (reads,), float64.
+        hits: The reads that found the best energy, rounding aside.
         sweeps: The sweeps that each read made, in all.
         beta_range: Where the schedule starts and ends.
         seed: The seed that was used.
@@ -42,14 +43,10 @@ class Annealed:
     best_energy: float
     states: NDArray[np.int8]
     energies: NDArray[np.float64]
+    hits: int
     sweeps: int
     beta_range: tuple[float, float]
     seed: int
-
-    @property
-    def hits(self) -> int:
-        """The reads that found the best energy, rounding aside."""
-        return int(np.isclose(self.energies, self.best_energy, rtol=1e-12, atol=0).sum())
 
     def __repr__(self) -> str:
         reads = f"{self.hits:,} of {len(self.states):,} reads"
@@ -78,82 +75,46 @@ class Search:
         self._target = target = _to_minimise(Target.for_one_input(model, 1.0, inputs), self._sign)
         if 0 < target.reach < _SMALLEST_REACH:
             raise ValueError(f"the model's weights are all below {_SMALLEST_REACH}: scale them up")
-        self._initial = None if initial is None else given_states(model, initial, reads)
-        self._seed, self._driver, self._descends = checks.seed(seed), driver, descends
-        self._random = generator(self._seed)
-        self._states, self._energies = np.empty((reads, n), np.int8), np.full(reads, np.inf)
-        self._sweeps = 0
+        start = None if initial is None else given_states(model, initial, reads)
+        self._seed = checks.seed(seed)
+        random = generator(self._seed)
 
         driver.begin("scouting", None, "sweeps")
         if given is None:
-            scouts = self._start(random_states(model, min(reads, _SCOUTS), self._random), math.inf)
-            scouts.descend()
-            self._schedule = Schedule.from_minima(target, scouts.states())
+            scouts = random_states(model, min(reads, _SCOUTS), random)
+            minima = Annealer(target, scouts, math.inf, random, driver).minima()
+            schedule = Schedule.from_minima(target, minima)
         else:
-            self._schedule = Schedule.through(given)
-        self._running: Annealer | None = self._next_round()
+            schedule = Schedule.through(given)
+        states = random_states(model, reads, random) if start is None else start.copy()
+        self._first = Annealer(target, states, schedule.coldest, random, driver)
+        self._rounds = Rounds(schedule, descends, start is not None, random)
+        self._best: Best | None = None
 
-    def run(self, sweeps: int, time_limit: float | None = None) -> None:
-        """Within a time limit, each round is twice as long as the last, and the last fills it."""
+    def run(self, sweeps: int, time_limit: float | None = None, client: Any = None) -> None:
         sweeps = checks.integer("sweeps", sweeps, 0, MOST_SWEEPS)
         limit = math.inf if time_limit is None else checks.positive("time_limit", time_limit)
-        start, overhead = time.monotonic(), 0.0
-        deadline = start + limit
-        while True:
-            self._running = self._running or self._next_round()
-            cooling = self._cool(self._running, sweeps, deadline - 2 * overhead)
-            self._harvest(self._running)
-            self._running, now = None, time.monotonic()
-            overhead = min(overhead or math.inf, now - start - cooling)  # the first may compile
-            left = deadline - now - 3 * overhead
-            if time_limit is None or sweeps == MOST_SWEEPS or left < cooling / 2:
-                return
-            start, sweeps = now, MOST_SWEEPS if left < 5 * cooling else max(2 * sweeps, 1)
+        if client is None:
+            self._best = self._rounds.run(self._first, sweeps, limit)
+            return
+        from ..runs.crew import Crew
+
+        def work(first_read: int) -> partial[Best]:
+            rounds = replace(self._rounds, random=self._rounds.random.spawn(1)[0])
+            return partial(rounds.run, sweeps=sweeps, limit=limit)
+
+        with Crew(client, self._target) as crew:
+            blocks = dict(crew.share(self._first, work))
+        states, energies, made = zip(*(blocks[first] for first in sorted(blocks)), strict=True)
+        self._best = Best(np.concatenate(states), np.concatenate(energies), min(made))
 
     def result(self) -> Annealed:
-        if self._running is not None:  # it may have stopped anywhere, so only its states are sound
-            self._harvest(self._start(self._running.states(), math.inf))
-            self._running = None
-        best, energies = self._energies.argmin(), self._sign * self._energies + 0.0
-        first, last = self._schedule.betas[[0, -1]].tolist()
-        facts = self._sweeps, (first, last), self._seed
-        return Annealed(self._states[best], float(energies[best]), self._states, energies, *facts)
-
-    def _start(self, states: NDArray[np.int8], coldest: float) -> Annealer:
-        return Annealer(self._target, states, coldest, self._random, self._driver)
-
-    def _next_round(self) -> Annealer:
-        states = self._initial
-        if states is None:
-            states = random_states(self._target.model, len(self._states), self._random)
-        return self._start(states, self._schedule.at(np.linspace(0, _COLD_SHARE, 100)).max())
-
-    def _cool(self, annealer: Annealer, sweeps: int, deadline: float) -> float:
-        """Follow the whole schedule, in fewer sweeps if it must. Returns the seconds taken."""
-        seconds = annealer.sweeping.seconds * annealer.sweeping.teams
-        chunk = int(np.clip(_CHUNK_SECONDS / seconds, 1, _LONGEST_CHUNK))
-        self._driver.begin("annealing", sweeps if deadline == math.inf else None, "sweeps")
-        start, made, ahead, left = time.monotonic(), 0, 1.0, sweeps
-        while left > 0:
-            count, step = min(chunk, left), ahead / max(left - 1, 1)
-            annealer.cool(self._schedule.at(1 - step * (left - 1 - np.arange(count))))
-            made, self._sweeps, now = made + count, self._sweeps + count, time.monotonic()
-            ahead, left = step * (left - 1 - count), sweeps - made
-            if deadline < math.inf:
-                left = min(left, int((deadline - now) * made / (now - start)))
-        return time.monotonic() - start
-
-    def _harvest(self, annealer: Annealer) -> None:
-        if self._descends:
-            annealer.descend()
-        draws, target = annealer.snapshot(0), self._target
-        energies = annealer.meter.measure(draws, self._driver)[0][:, 0]
-        states = draws.states(target.model.n_units, target.off_value, self._driver)
-        is_better = energies < self._energies
-        self._states, self._energies = (
-            states if is_better.all() else np.where(is_better[:, None], states, self._states),
-            np.minimum(energies, self._energies),
-        )
+        states, lowest, sweeps = self._best or self._rounds.salvage(self._first)
+        best, energies = lowest.argmin(), self._sign * lowest + 0.0
+        hits = int((lowest - lowest[best] <= 2**-50 * self._target.energy_scale).sum())
+        first, last = self._rounds.schedule.betas[[0, -1]].tolist()
+        facts = hits, sweeps, (first, last), self._seed
+        return Annealed(states[best], float(energies[best]), states, energies, *facts)
 
 
 def _to_minimise(target: Target, sign: int) -> Target:

@@ -2,11 +2,9 @@
 
 import json
 import os
-import uuid
 import zipfile
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +13,7 @@ import scipy.sparse
 
 from .. import memory
 from ..models.machine import BoltzmannMachine
+from .atomic import replacing
 
 FORMAT = "glauber-model"
 VERSION = 1
@@ -43,7 +42,7 @@ def save_model(model: BoltzmannMachine, path: str | os.PathLike[str]) -> None:
         "labels": _encode_labels(model.labels),
     }
     text = json.dumps(header, default=_refuse_label)
-    with _replacing(Path(path)) as file:
+    with replacing(Path(path)) as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
@@ -97,22 +96,3 @@ def _refuse_label(label: object) -> object:
     if isinstance(label, np.generic):
         return label.item()
     raise TypeError(f"the label {label!r} cannot be saved: use strings, numbers or tuples of them")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
-    path = path.resolve()  # through a link, not over it
-    draft = path.with_name(f".glauber-{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)

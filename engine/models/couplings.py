@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...kernels import graph
 from .. import checks, memory
+from .spectrum import leading_signs
 
 Sparse: TypeAlias = "scipy.sparse.csr_array[np.float64, tuple[int, int]]"
 Matrix: TypeAlias = "NDArray[np.float64] | Sparse"
@@ -159,6 +160,11 @@ class Couplings:
             np.min_scalar_type(len(sizes) * most)
         )
         return Colouring(np.argsort(keys, kind="stable").astype(np.uint32), sizes)
+
+    @cached_property
+    def favourite_pattern(self) -> NDArray[np.bool_]:
+        """Where the leading eigenvector is positive: the order that sets in first on cooling."""
+        return leading_signs(self.matrix, float(self.row_sums.absolute.max(initial=0)))
 
     @cached_property
     def row_sums(self) -> RowSums:

@@ -24,7 +24,7 @@ from . import votes
 from .answers import Indices, Nearest, Within
 from .index import Index
 from .metrics import Metric, metric_named
-from .points import ARRAY_RULES, as_points, refuse_sparse_or_masked
+from .points import ARRAY_RULES, as_points, is_dask_array, refuse_sparse_or_masked
 
 _VOTES_AT_ONCE = 2**17
 
@@ -69,12 +69,17 @@ class _Neighbors(MultiOutputMixin, Estimator):
         with self._all_or_nothing():
             metric = self._checked_metric()
             refuse_sparse_or_masked("X", X)
-            checked = validate_data(self, X, y, **ARRAY_RULES, **rules)
+            if is_dask_array(X):
+                from .shards import stand_in, with_known_shape
+
+                X = with_known_shape(X)
+            given = stand_in(X) if is_dask_array(X) else X
+            checked = validate_data(self, given, y, **ARRAY_RULES, **rules)
             points, targets = checked if isinstance(checked, tuple) else (checked, None)
             yield targets
             self.effective_metric_, self.n_samples_fit_ = metric.name, len(points)
             self.effective_metric_params_: dict[str, Any] = {}
-            self._build(points)
+            self._build(X if is_dask_array(X) else points)
 
     def _checked_metric(self) -> Metric:
         if self.n_neighbors is not None:
@@ -90,11 +95,15 @@ class _Neighbors(MultiOutputMixin, Estimator):
             )
         return metric_named(self.metric, p)
 
-    def _build(self, points: NDArray[Any]) -> None:
-        with self._driver() as driver:
-            self._index = Index(
-                as_points("X", points), metric_named(self.effective_metric_), driver
-            )
+    def _build(self, points: Any) -> None:
+        metric = metric_named(self.effective_metric_)
+        if is_dask_array(points):
+            from .shards import Shards
+
+            self._index: Index | Shards = Shards(points, metric)
+        else:
+            with self._driver() as driver:
+                self._index = Index(as_points("X", points), metric, driver)
 
     def _queries(self, X: Any) -> Points | None:
         check_is_fitted(self, "_index")

@@ -1,5 +1,6 @@
 """Rows of numbers in the form that the kernels take, and the check of their values."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,10 @@ def refuse_sparse_or_masked(name: str, values: Any) -> None:
     if scipy.sparse.issparse(values):
         raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray()")
     checks.refuse_masked(name, values)
+
+
+def is_dask_array(values: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(values, sys.modules["dask.array"].Array)
 
 
 def as_points(name: str, array: NDArray[Any]) -> Points:

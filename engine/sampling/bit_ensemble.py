@@ -1,6 +1,6 @@
 """Many chains, one to a bit, on a model with couplings of +-J and no field."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...kernels.pages import Words, padded
 from ...kernels.streams import STREAM_WORDS
 from ..driver import Driver
 from ..memory import aligned_zeros
-from .chain_set import Batch, ChainSet, batches
+from .chain_set import Arrays, Batch, ChainSet, batches
 from .draws import Draws
 from .ensemble import NO_PAGES
 from .plan import BITS, lay_out
@@ -58,7 +58,7 @@ class BitEnsemble(ChainSet):
             in_use.view(np.uint32).reshape(blocks, -1),
             random.bit_generator.random_raw((*parts, STREAM_WORDS)),
             aligned_zeros((*parts, 2, 4, STOCK * WORDS), np.uint32),
-            np.zeros((*parts, 2), np.int64),
+            aligned_zeros((*parts, 16), np.int64),  # so that no two threads write to a cache line
         )
 
     def advance(self, sweeps: int) -> None:
@@ -81,6 +81,13 @@ class BitEnsemble(ChainSet):
         pages = np.empty((self._words, 1, len(self._graph.position_of)), np.uint32)
         self.sweeping.record(self._writing_to(pages, self._counts(1)), 0)
         return self._draws_on(pages)
+
+    def arrays(self) -> Arrays:
+        words, _, streams, stocks, unused = self._state
+        return self._by_team(words=words, streams=streams, stocks=stocks, unused=unused)
+
+    def recipe(self) -> Callable[..., ChainSet]:
+        return BitEnsemble
 
     def _counts(self, draws: int) -> NDArray[np.int32]:
         return np.empty((draws, 2, self.sweeping.teams * CHAINS), np.int32)

@@ -1,8 +1,9 @@
 """What the warm-up and the recording ask of running chains, whatever moves them."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,11 @@ from .draws import Draws
 from .plan import Plan
 from .sweeping import Sweeping
 from .target import Target
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+Traffic: TypeAlias = tuple[list[float], int]
+"""A ladder's swap rates and round trips."""
 
 BATCH_BYTES = 2**23
 """Draws are measured in batches of about this size, so memory does not grow with their number."""
@@ -30,16 +36,26 @@ class Batch(NamedTuple):
 
 
 class ChainSet(ABC):
+    """Its teams of `plan.width` chains are independent, so they can run on different machines."""
+
     target: Target
     chains: int
     plan: Plan
     sweeping: Sweeping
     rung = 0  # the one at the target's beta
+    is_tempered = False
 
     @property
     def betas(self) -> NDArray[np.float64]:
         """Of the rungs. Only tempering has more than one."""
         return np.array([self.target.beta])
+
+    @property
+    def traffic(self) -> Traffic | None:
+        return None
+
+    def count_afresh(self) -> None:  # noqa: B027
+        """Forget the traffic so far."""
 
     @abstractmethod
     def advance(self, sweeps: int) -> None: ...
@@ -50,6 +66,30 @@ class ChainSet(ABC):
 
     @abstractmethod
     def snapshot(self, rung: int) -> Draws: ...
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """Views of all that moving the chains changes, with a row for each team."""
+
+    @abstractmethod
+    def recipe(self) -> Callable[..., "ChainSet"]:
+        """Makes some of these teams anew, given `target`, `states`, `random` and `driver`."""
+
+    def resume(self, arrays: Arrays) -> None:
+        """Go on from what `arrays` once gave."""
+        for name, own in self.arrays().items():
+            own[:] = arrays[name]
+
+    @property
+    def layout(self) -> str:
+        """Differs between chain sets that would read the same `arrays` differently."""
+        plan, shapes = self.plan, {name: own.shape[1:] for name, own in self.arrays().items()}
+        places = zlib.crc32(plan.position_of.data, zlib.crc32(plan.parts.data))
+        return f"{plan.method.name} {plan.dense} {plan.width} {places} {shapes}"
+
+    def _by_team(self, **arrays: NDArray[Any]) -> Arrays:
+        teams = self.sweeping.teams
+        return {name: array.reshape(teams, array.size // teams) for name, array in arrays.items()}
 
     def states(self) -> NDArray[np.int8]:
         """(chains, units) at the target's beta."""

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .pieces import Readable, pieces
 from .target import Target
 
 Trace: TypeAlias = NDArray[np.float64]
@@ -14,6 +15,11 @@ AGREED_RHAT = 1.02
 _MAGNETIZATION_ROUNDING = 1e-14
 
 COLUMNS = ("mean", "mcse", "r_hat", "ess")
+
+MOST_VALUES = 2**19
+"""A trace with twice as many is summarised by the means of about so many batches of draws."""
+
+_FEWEST_BATCHES = 128  # of a chain
 
 
 class Summary(dict[str, dict[str, float]]):
@@ -59,20 +65,42 @@ def disagreements(target: Target, energy: Trace, magnetization: Trace) -> dict[s
     }
 
 
-def summarise(target: Target, energy: Trace, magnetization: Trace) -> Summary:
-    summary = Summary()
-    for name, trace in quantities(target, energy, magnetization).items():
+def summarise(target: Target, energy: Readable, magnetization: Readable) -> Summary:
+    summary, (chains, draws) = Summary(), energy.shape
+    batch = max(1, min(chains * draws // MOST_VALUES, draws // _FEWEST_BATCHES))
+    for name, (mean, trace, within) in _batched(target, energy, magnetization, batch).items():
         rounding = target.energy_rounding if name == "energy" else _MAGNETIZATION_ROUNDING
-        row = {"mean": float(trace.mean()) if trace.size else math.nan}
         if name == "magnetization" and target.is_symmetric.all():
             # Chains that all keep one sign look settled, until their mirror images join them.
             both = np.vstack([trace, 2 * target.mirror_point - trace])
-            row |= _statistics(both, np.zeros(1, np.intp), rounding)
+            row = _statistics(both, np.zeros(1, np.intp), rounding, batch, within)
             row["mcse"], row["ess"] = row["mcse"] * math.sqrt(2), row["ess"] / 2
         else:
-            row |= _statistics(trace, target.groups, rounding)
-        summary[name] = row
+            row = _statistics(trace, target.groups, rounding, batch, within)
+        summary[name] = {"mean": mean} | row
     return summary
+
+
+def _batched(
+    target: Target, energy: Readable, magnetization: Readable, batch: int
+) -> dict[str, tuple[float, Trace, float]]:
+    """For each quantity: its mean, the means of whole batches, and the deviation within them."""
+    from scipy.linalg import norm
+
+    chains, draws = energy.shape
+    names = quantities(target, np.empty(0), np.empty(0))
+    means = {name: np.empty((chains, draws // batch)) for name in names}
+    overall, within = dict.fromkeys(names, 0.0 if draws else math.nan), dict.fromkeys(names, 0.0)
+    for rows, span in pieces(chains, 0, draws, batch):
+        some = (np.ascontiguousarray(trace[rows, span]) for trace in (energy, magnetization))
+        for name, trace in quantities(target, *some).items():
+            own = means[name][rows, span.start // batch : span.stop // batch]
+            whole = trace[:, : own.shape[1] * batch].reshape(*own.shape, batch)
+            own[:] = whole.mean(axis=2)
+            overall[name] += float(trace.mean()) * (trace.size / (chains * draws))
+            spread = norm((whole - own[..., None]).ravel())  # which cannot overflow
+            within[name] = math.hypot(within[name], spread / math.sqrt(means[name].size * batch))
+    return {name: (overall[name], means[name], within[name]) for name in names}
 
 
 def disagreement(trace: Trace, groups: NDArray[np.intp], rounding: float = 0.0) -> float:
@@ -92,7 +120,10 @@ def _folded(target: Target, magnetization: Trace) -> Trace:
     return np.abs(magnetization - target.mirror_point)
 
 
-def _statistics(trace: Trace, groups: NDArray[np.intp], rounding: float) -> dict[str, float]:
+def _statistics(
+    trace: Trace, groups: NDArray[np.intp], rounding: float, batch: int, within: float
+) -> dict[str, float]:
+    """`trace` holds the means of batches of draws, which deviate from them by `within`."""
     from arviz_stats.base.array import array_stats
 
     row = dict.fromkeys(COLUMNS[1:], math.nan)
@@ -101,11 +132,11 @@ def _statistics(trace: Trace, groups: NDArray[np.intp], rounding: float) -> dict
         return row
     centred = _centred(trace, groups, rounding)
     if not (size := float(np.abs(centred).max())):
-        return row | {"mcse": 0.0, "ess": float(trace.size)}
+        return row | {"mcse": 0.0, "ess": float(trace.size * batch)}
     scaled = centred / size  # arviz-stats takes a tiny range for a constant
     with np.errstate(divide="ignore", invalid="ignore"):
         row["mcse"] = size * float(array_stats.mcse(scaled))
-        row["ess"] = float(array_stats.ess(scaled))
+        row["ess"] = float(array_stats.ess(scaled) * (1 + (within / size) ** 2 / scaled.var()))
         if chains > 1:
             # Where inputs differ so do the spreads, which the default R-hat would object to.
             method = "z_scale" if len(groups) > 1 else "rank"

@@ -1,15 +1,25 @@
 """States held as bits, and their way to and from ordinary arrays."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.lanes import LANES
-from ...kernels.pages import Words, pack, padded, unpack
+from ...kernels.pages import Words, pack, padded, transpose, unpack
 from .. import checks
 from ..driver import Driver
+
+
+def from_bits(bits: NDArray[np.uint8], n_units: int, off_value: int) -> NDArray[np.int8]:
+    """The states that `Draws.bits` stand for."""
+    states = np.unpackbits(bits, axis=-1, count=n_units, bitorder="little").view(np.int8)
+    if off_value:
+        states += states
+        states -= 1
+    return states
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,15 @@ class Draws:
         states = np.empty((self.chains, 1, n_units), np.int8)
         self.write_states(states, 0, off_value, driver)
         return states[:, 0]
+
+    def bits(self, n_bits: int, driver: Driver) -> NDArray[np.uint8]:
+        """(chains, draws, bytes), with unit a in bit a % 8 of byte a // 8, and then any zeros."""
+        blocks, pages, length = self.pages.shape
+        rows = np.empty((self.chains, self.count, -(-n_bits // LANES)), np.uint32)
+        rows[..., length // LANES :] = 0
+        work = partial(transpose, self.pages, self.width, rows)
+        driver.run(work, blocks, pages, 1e-9 * (length + 100))
+        return rows.view(np.uint8)[..., : -(-n_bits // 8)]
 
     def by_chain(self, slots: NDArray[Any]) -> NDArray[Any]:
         """Rearrange a value for each slot of `all_pages` as (chains, draws)."""

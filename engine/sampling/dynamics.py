@@ -9,6 +9,7 @@ from ..driver import Driver
 from .bit_ensemble import BitEnsemble, suits_bits
 from .chain_set import ChainSet
 from .ensemble import Ensemble
+from .runner import Runner
 from .target import Target
 
 
@@ -20,6 +21,7 @@ class Dynamics:
     clusters: bool
     random: np.random.Generator
     driver: Driver
+    runner: Runner = field(default_factory=Runner, kw_only=True)
     tuning_sweeps: int = field(default=0, init=False)
 
     def start(self, target: Target, states: NDArray[np.int8]) -> ChainSet:

@@ -1,8 +1,9 @@
 """A set of running Gibbs chains."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from ...kernels.pages import Words, padded
 from ...kernels.streams import STREAM_WORDS
 from ..driver import Driver, Job, Span
 from ..memory import aligned_zeros, require
-from .chain_set import Batch, ChainSet, batches
+from .chain_set import Arrays, Batch, ChainSet, batches
 from .clusters import cluster_move
 from .draws import Draws
 from .energy import EnergyMeter
@@ -33,7 +34,7 @@ _NO_LOGITS = np.zeros((0, 0), np.int32)
 class Ensemble(ChainSet):
     """Chains that start from `states`, (chains, units) or one such for each rung.
 
-    It may change that array.
+    It may change that array. If they are some of a job's chains, `crowd` counts them all.
     """
 
     _schedule: Schedule = None
@@ -46,8 +47,11 @@ class Ensemble(ChainSet):
         random: np.random.Generator,
         driver: Driver,
         clusters: bool = False,
+        crowd: int | None = None,
     ) -> None:
         self.target, self._driver, (self.chains, n) = target, driver, states.shape[-2:]
+        self.crowd = crowd or self.chains
+        self._options: dict[str, Any] = {"order": order, "clusters": clusters}
         self.plan = plan = self._plan(order, PRIMING_FLIPS * clusters)
         self._kernel = {
             Method.ACROSS_CHAINS: across_chains.dense if plan.dense else across_chains.sparse,
@@ -121,9 +125,23 @@ class Ensemble(ChainSet):
         pages[:, 0, :n] = words.take(self.plan.position_of, axis=1)
         return Draws(pages, self.plan.width, self.chains, 1)
 
+    def arrays(self) -> Arrays:
+        arrays = self._by_team(words=self._state.words, streams=self._state.streams)
+        if self._cluster_streams is not None:
+            arrays |= self._by_team(cluster_streams=self._cluster_streams)
+        return arrays
+
+    def recipe(self) -> Callable[..., ChainSet]:
+        return partial(Ensemble, crowd=self.crowd, **self._options)
+
+    def resume(self, arrays: Arrays) -> None:
+        super().resume(arrays)
+        if self._state.logits.size:
+            self.sweeping.make(self._priming())
+
     def _plan(self, order: str, extra_flips: float) -> Plan:
         flips = flip_rate(self.target) + extra_flips
-        return make_plan(self.target.graph, self.chains, order, flips)
+        return make_plan(self.target.graph, self.crowd, order, flips)
 
     def _precision(self) -> Precision:
         return precision(self.target, float(self.betas[-1]))

@@ -15,24 +15,35 @@ _PAGES_AT_ONCE = 256
 
 
 class Moments:
-    """Counts for every pair of a dense model, and for the edges of a sparse one."""
+    """Counts for every pair of a dense model, and for the edges of a sparse one.
+
+    The number of states ends `counts`, so that adding those arrays pools their draws.
+    """
 
     def __init__(self, model: BoltzmannMachine) -> None:
         n = model.n_units
-        self._model, self._states = model, 0
+        self._model = model
         self._is_dense = model._graph.dense is not None
-        self._counts: NDArray[np.int64]
         if self._is_dense:
             memory.require(32 * n * n, "the correlations", "pass the couplings as a sparse matrix")
-            self._counts = np.zeros((n, n), np.int64)
+            self.counts = np.zeros(n * n + 1, np.int64)
         else:
             # Each unit paired with itself, then the edges.
             units = np.arange(n, dtype=np.uint32)
             self._pairs = [np.concatenate([units, ends]) for ends in model._graph.edges[:2]]
-            self._counts = np.zeros(len(self._pairs[0]), np.int64)
+            self.counts = np.zeros(len(self._pairs[0]) + 1, np.int64)
+
+    @property
+    def _counts(self) -> NDArray[np.int64]:
+        n = self._model.n_units
+        return self.counts[:-1].reshape(n, n) if self._is_dense else self.counts[:-1]
+
+    @property
+    def _states(self) -> int:
+        return int(self.counts[-1])
 
     def add(self, draws: Draws, driver: Driver) -> None:
-        self._states += draws.chains * draws.count
+        self.counts[-1] += draws.chains * draws.count
         for first in range(0, len(draws.all_pages), _PAGES_AT_ONCE):
             self._count(draws.all_pages[first : first + _PAGES_AT_ONCE], driver)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,15 @@ from ..models.machine import BoltzmannMachine
 from .diagnostics import Summary, quantities, summarise
 from .draws import Draws
 from .moments import Moments
+from .pieces import Readable
 from .target import Target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from ..tempering.ladder import Ladder
+
+_STATES_AT_ONCE = 2**26  # bytes
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,18 +35,20 @@ class Run:
         seed: The seed that was used. The same call with this seed gives the same bits.
         warmup: The sweeps that were run before the first draw's.
         thin: The sweeps from one draw to the next.
+        complete: False for a stored run that has not made all of its draws.
         ladder: From `temper`, every temperature's run and the swaps between them. Otherwise None.
     """
 
-    energy: NDArray[np.float64]
-    magnetization: NDArray[np.float64]
-    final: NDArray[np.int8]
     seed: int
     warmup: int
     thin: int
+    complete: bool
     ladder: "Ladder | None" = None
     _target: Target
-    _states: NDArray[np.int8] | None
+    _energy: Readable
+    _magnetization: Readable
+    _final: NDArray[np.int8] | None
+    _states: Readable | None
     _moments: Moments | None
 
     @property
@@ -54,12 +59,26 @@ class Run:
     def beta(self) -> float:
         return self._target.beta
 
+    @cached_property
+    def energy(self) -> NDArray[np.float64]:
+        return np.asarray(self._energy)
+
+    @cached_property
+    def magnetization(self) -> NDArray[np.float64]:
+        return np.asarray(self._magnetization)
+
+    @property
+    def final(self) -> NDArray[np.int8]:
+        if self._final is None:
+            raise AttributeError("this run is still warming up, so it has no final states")
+        return self._final
+
     @property
     def states(self) -> NDArray[np.int8]:
-        """(chains, draws, n_units), int8."""
+        """(chains, draws, n_units), int8. From a store, a stand-in that reads what is indexed."""
         if self._states is None:
             raise AttributeError('this run did not keep its states: sample with keep=("states",)')
-        return self._states
+        return cast("NDArray[np.int8]", self._states)
 
     @cached_property
     def means(self) -> NDArray[np.float64]:
@@ -73,7 +92,7 @@ class Run:
 
     def summary(self) -> Summary:
         """Means with their Monte Carlo error, R-hat and effective sample size."""
-        return summarise(self._target, self.energy, self.magnetization)
+        return summarise(self._target, self._energy, self._magnetization)
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the energy and magnetisation: their traces and histograms."""
@@ -92,7 +111,7 @@ class Run:
 
         posterior: dict[str, Any] = quantities(self._target, self.energy, self.magnetization)
         if self._states is not None:
-            posterior["states"] = self._states
+            posterior["states"] = np.asarray(self._states)
         units = self.model.labels or range(self.model.n_units)
         coords = {"unit": units if isinstance(units, range) else np.fromiter(units, object)}
         return from_dict(
@@ -103,11 +122,13 @@ class Run:
         )
 
     def __repr__(self) -> str:
-        chains, draws = self.energy.shape
-        return f"<Run: {chains:,} chains x {draws:,} draws at beta {self.beta:g} of {self.model!r}>"
+        chains, draws = self._energy.shape
+        size = f"{chains:,} chains x {draws:,} draws{'' if self.complete else ' so far'}"
+        return f"<Run: {size} at beta {self.beta:g} of {self.model!r}>"
 
     def _counted(self) -> Moments:
-        if not self.energy.size:
+        (chains, draws), n = self._energy.shape, self.model.n_units
+        if not draws:
             raise ValueError("a run with no draws has no moments")
         if self._moments is None:
             if self._states is None:
@@ -116,7 +137,10 @@ class Run:
                 )
             moments = Moments(self.model)
             with Driver() as driver:
-                states = self._states.reshape(self.energy.size, self.model.n_units)
-                moments.add(Draws.from_states(states, driver), driver)
+                step = max(1, _STATES_AT_ONCE // (chains * max(n, 1)))
+                for first in range(0, draws, step):
+                    some = np.ascontiguousarray(self._states[:, first : first + step])
+                    states = some.reshape(chains * some.shape[1], n)
+                    moments.add(Draws.from_states(states, driver), driver)
             self._moments = moments
         return self._moments

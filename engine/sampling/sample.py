@@ -1,6 +1,8 @@
 """`sample`: Gibbs sampling of any Boltzmann machine."""
 
+import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,8 +11,8 @@ from numpy.typing import ArrayLike
 from ..driver import Driver
 from ..errors import ConvergenceError
 from ..models.machine import BoltzmannMachine
-from .dynamics import Dynamics
-from .request import Request, generator
+from ..runs.execute import execute
+from .request import Request
 from .run import Run
 from .starts import given_states
 
@@ -32,6 +34,8 @@ def sample(
     seed: int | np.random.Generator | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    store: str | os.PathLike[str] | None = None,
+    client: Any = None,
 ) -> Run:
     """Draw states from P(v) ~ exp(-beta E(v)) with independent Gibbs chains.
 
@@ -51,23 +55,22 @@ def sample(
         seed: The same seed gives the same bits, on any number of threads and any CPU.
         threads: None means every core that the process may use.
         progress: Whether to show a bar. None shows one after a second, on a terminal or notebook.
+        store: The path of a Zarr store to stream to. The same call on the same store resumes.
+        client: A Dask client, whose workers then run the chains, with the same result.
 
     Raises:
         ConvergenceError: With warmup="auto", the chains never agreed. It carries the run.
         MemoryError: The output would not fit in memory.
     """
-    request = Request.checked(
-        model, draws, chains, beta, warmup, thin, order, inputs, clamp, keep, moves, seed
-    )
-    start = None if initial is None else given_states(model, initial, request.chains)
+    arguments = draws, chains, beta, warmup, thin, order, inputs, clamp, keep, moves, seed
+    request = Request.checked(model, *arguments, is_stored=store is not None)
+    if initial is not None:
+        request = replace(request, initial=given_states(model, initial, request.chains))
     with Driver(threads, progress) as driver:
-        dynamics = Dynamics(order, request.clusters, generator(request.seed), driver)
-        warmed = request.warm(start, dynamics, 1.0)
-        del start
-        (run,), _ = request.record(warmed, driver)
-    if warmed.dispute:
+        run, dispute = execute(request, driver, store, client)
+    if dispute:
         raise ConvergenceError(
-            f"chains from scattered starts {warmed.dispute}, so they do not sample this model at "
+            f"chains from scattered starts {dispute}, so they do not sample this model at "
             f"beta = {run.beta:g}. Use temper (--temper on the command line), or set warmup to a "
             "number of sweeps to get the plain dynamics, unchecked.",
             run,

@@ -5,17 +5,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..models.machine import OFF_VALUES, BoltzmannMachine, check_states
 
+KINDS = 6
+"""So many scattered states have one of every kind."""
+
 _AT_ONCE = 2**18
 
 
 def given_states(model: BoltzmannMachine, initial: ArrayLike, chains: int) -> NDArray[np.int8]:
+    """A read-only view, (chains, units)."""
     states = check_states(model, "initial", initial)
     if states.shape[:-1] not in ((), (chains,)):
         raise ValueError(
             f"initial must be one state, or one for each of the {chains} chains, "
             f"but has shape {states.shape}"
         )
-    return np.array(np.broadcast_to(states, (chains, model.n_units)), order="C")
+    return np.broadcast_to(states, (chains, model.n_units))
 
 
 def random_states(
@@ -34,10 +38,12 @@ def random_states(
 def scattered_states(
     model: BoltzmannMachine, chains: int, random: np.random.Generator
 ) -> NDArray[np.int8]:
-    """Half random, a quarter all off and a quarter all on.
+    """A third random. The rest are all off, all on, and the couplings' favourite pattern both ways.
 
-    Random states of many units all have half their units on, so they could all miss one phase.
+    Random states of many units all lack any order, so they could all miss an ordered phase.
     """
-    states = random_states(model, chains, random)
-    states[2::4], states[3::4] = OFF_VALUES[model.units], 1
+    states, off = random_states(model, chains, random), OFF_VALUES[model.units]
+    pattern = model._graph.favourite_pattern
+    for first, is_on in enumerate((pattern & False, pattern | True, pattern, ~pattern), 2):
+        states[first::KINDS] = np.where(is_on, 1, off)
     return states

@@ -142,10 +142,14 @@ class Target:
         return float(self._midpoint.sum()) / max(self.model.n_units, 1)
 
     @cached_property
+    def energy_scale(self) -> float:
+        """A bound on the sum of the sizes of an energy's terms."""
+        return float(self.graph.row_sums.absolute.sum() + np.abs(self.biases).sum(axis=1).max())
+
+    @property
     def energy_rounding(self) -> float:
         """Energies this close may differ by rounding alone, and give equal probabilities."""
-        terms = self.graph.row_sums.absolute.sum() + np.abs(self.biases).sum(axis=1).max()
-        return min(1e-13 * float(terms), 1e-6 / self.beta if self.beta else np.inf)
+        return min(1e-13 * self.energy_scale, 1e-6 / self.beta if self.beta else np.inf)
 
 
 def _clamps(

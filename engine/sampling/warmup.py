@@ -1,19 +1,20 @@
 """Automatic warm-up: run until chains from scattered starts agree."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import memory
-from ..driver import Driver
 from .chain_set import ChainSet
 from .diagnostics import disagreements
 from .dynamics import Dynamics
 from .frozen import count_conflicts
-from .starts import random_states, scattered_states
+from .starts import KINDS, random_states, scattered_states
 from .target import Target
+from .window import Window
 
 FEWEST_CHAINS = 8
 """Fewer chains cannot vouch for each other, so scouts join them for the warm-up."""
@@ -45,9 +46,9 @@ def plain_warm_up(
 ) -> ChainSet:
     ensemble = dynamics.start(target, states)
     dynamics.driver.begin("warming up", sweeps, "sweeps")
-    ensemble.advance(sweeps // 2)
+    dynamics.runner.advance(ensemble, sweeps // 2)
     ensemble = dynamics.adapt(ensemble)
-    ensemble.advance(sweeps - sweeps // 2)
+    dynamics.runner.advance(ensemble, sweeps - sweeps // 2)
     return ensemble
 
 
@@ -97,10 +98,10 @@ def _with_scouts(
     own = random_states(model, chains, random) if initial is None else initial
     if not target.chains_differ:
         return target, np.concatenate([own, scattered_states(model, FEWEST_CHAINS, random)])
-    # Only chains with equal inputs can be compared, so each input gets its own four scouts.
-    leaders = np.unique(target.groups, return_index=True)[1].repeat(4)
+    # Only chains with equal inputs can be compared, so each input gets its own scouts.
+    leaders = np.unique(target.groups, return_index=True)[1].repeat(KINDS)
     size = (chains + len(leaders)) * (64 * _WINDOW_DRAWS + 40 * model.n_units)
-    what = f"the automatic warm-up of {len(leaders) // 4:,} different inputs"
+    what = f"the automatic warm-up of {len(leaders) // KINDS:,} different inputs"
     memory.require(size, what, "set warmup to a number of sweeps, or pass fewer inputs at a time")
     states = np.concatenate([own, scattered_states(model, len(leaders), random)])
     return target.for_chains(np.concatenate([np.arange(chains), leaders])), states
@@ -114,32 +115,29 @@ def _run_until_agreed(
     allowed = patience * PATIENCE_SECONDS / (ensemble.sweeping.seconds * teams)
     longest = max(np.clip(allowed, *PATIENCE_SWEEPS), planned)
     driver.begin("warming up", _FIRST_WINDOW, "sweeps")
-    ensemble.advance(_FIRST_WINDOW)
+    dynamics.runner.advance(ensemble, _FIRST_WINDOW)
     sweeps, history = _FIRST_WINDOW, []
     while True:
         ensemble = dynamics.adapt(ensemble)
         driver.begin(f"warming up to {2 * sweeps:,}", sweeps, "sweeps")
-        scores = _judge(ensemble, sweeps, driver)
+        scores = dynamics.runner.once(partial(_judge, ensemble, sweeps, dynamics))
         sweeps *= 2
         history.append(max(scores.values()))
         # Chains that mix, however slowly, cut their disagreement to a quarter in two doublings.
         is_mixing = len(history) > 2 and history[-1] < history[-3] / 2
         if history[-1] <= 1:
             return Warmup(ensemble, sweeps, None)
-        if 2 * sweeps > longest and not (is_mixing and sweeps < patience * LONGEST_WARMUP):
+        if 2 * sweeps > longest and not (is_mixing and sweeps < min(patience, 1) * LONGEST_WARMUP):
             names = " and ".join(name for name, score in scores.items() if score > 1)
             return Warmup(ensemble, sweeps, f"still disagree on {names} after {sweeps:,} sweeps")
 
 
-def _judge(ensemble: ChainSet, sweeps: int, driver: Driver) -> dict[str, float]:
+def _judge(ensemble: ChainSet, sweeps: int, dynamics: Dynamics) -> dict[str, float]:
     """Run a window of sweeps, and score each quantity: at most 1 if the chains agree on it."""
-    draws, traces, seen = min(sweeps, _WINDOW_DRAWS), [], np.zeros(1, np.uint32)
-    for batch in ensemble.record(draws, sweeps // draws):
-        traces.append((batch.energy, batch.magnetization))
-        seen = seen | (coldest := batch.draws(len(ensemble.betas) - 1)).values_seen()
-    target, by_rung = ensemble.target, zip(*np.concatenate(traces, axis=3), strict=True)
-    scores = [disagreements(target, *rung) for rung in by_rung]
-    conflicts = count_conflicts(target, seen, coldest.width, ensemble.chains, driver)
+    target, window = ensemble.target, Window(ensemble, min(sweeps, _WINDOW_DRAWS))
+    dynamics.runner.watch(ensemble, window, sweeps // window.draws)
+    scores = [disagreements(target, *rung) for rung in zip(*window.traces, strict=True)]
+    conflicts = count_conflicts(target, window.seen, window.width, ensemble.chains, dynamics.driver)
     allowed = max(FROZEN_SHARE * target.model.n_units, 0.5)
     worst = {name: max(score[name] for score in scores) for name in scores[0]}
     return worst | {"the values of frozen units": conflicts / allowed}

@@ -4,17 +4,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..sampling.pieces import Readable, pieces
 from ..sampling.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Reals: TypeAlias = NDArray[np.float64]
+Change: TypeAlias = Callable[[Reals], Reals]  # of each value of a trace
 
 _FEWEST_BLOCKS = 16  # for a jackknife. Fewer chains are cut into stretches.
 
@@ -43,7 +46,11 @@ class Ladder:
     runs: list[Run]
     swap_rates: Reals
     round_trips: int
-    overlaps: Reals
+    _overlaps: Readable
+
+    @property
+    def overlaps(self) -> Reals:
+        return np.asarray(self._overlaps)
 
     @property
     def betas(self) -> Reals:
@@ -57,34 +64,44 @@ class Ladder:
     @cached_property
     def energy(self) -> Estimate:
         """<E> / n."""
-        return self._each(lambda run, _: _jackknife(run.energy / self._n, [1], lambda mean: mean))
+        return self._each(
+            lambda run, _: _jackknife(run._energy, np.asarray, [1], lambda e: e / self._n)
+        )
 
     @cached_property
     def specific_heat(self) -> Estimate:
         """beta^2 Var(E) / n."""
-        return self._each(lambda run, _: _variance(run.beta * run.energy, 1 / self._n))
+        return self._each(
+            lambda run, _: _variance(run._energy, lambda e: run.beta * e, 1 / self._n)
+        )
 
     @cached_property
     def susceptibility(self) -> Estimate:
         """beta n Var(m), or with |m| for m if flipping every unit keeps the energy."""
         target = self.runs[0]._target
         fold = np.abs if target.is_symmetric.all() and not target.clamped.size else np.asarray
-        return self._each(lambda run, _: _variance(fold(_in_spins(run)), run.beta * self._n))
+        return self._each(
+            lambda run, _: _variance(
+                run._magnetization, lambda m: fold(self._in_spins(m)), run.beta * self._n
+            )
+        )
 
     @cached_property
     def binder(self) -> Estimate:
         """1 - <m^4> / (3 <m^2>^2)."""
-        return self._each(lambda run, _: _binder(_in_spins(run)))
+        return self._each(lambda run, _: _binder(run._magnetization, self._in_spins))
 
     @cached_property
     def overlap(self) -> Estimate:
         """<q^2>, the spin glass order parameter."""
-        return self._each(lambda _, q: _jackknife(q, [2], lambda square: square))
+        return self._each(
+            lambda _, rung: _jackknife(self._overlaps[rung], np.asarray, [2], lambda q2: q2)
+        )
 
     @cached_property
     def overlap_binder(self) -> Estimate:
         """1 - <q^4> / (3 <q^2>^2)."""
-        return self._each(lambda _, q: _binder(q))
+        return self._each(lambda _, rung: _binder(self._overlaps[rung], np.asarray))
 
     def observables(self) -> dict[str, Estimate]:
         names = "energy specific_heat susceptibility binder overlap overlap_binder"
@@ -109,38 +126,43 @@ class Ladder:
     def _n(self) -> int:
         return max(self.runs[0].model.n_units, 1)
 
-    def _each(self, estimate: Callable[[Run, Reals], tuple[float, float]]) -> Estimate:
+    def _each(self, estimate: Callable[[Run, int], tuple[float, float]]) -> Estimate:
         if self.runs[0]._target.chains_differ:
             raise ValueError("chains with different inputs have no observables in common")
-        return Estimate(*np.array(list(map(estimate, self.runs, self.overlaps))).T)
+        return Estimate(*np.array([estimate(run, rung) for rung, run in enumerate(self.runs)]).T)
+
+    def _in_spins(self, magnetization: Reals) -> Reals:
+        return magnetization if self.runs[0].model.units == "spin" else 2 * magnetization - 1
 
 
-def _in_spins(run: Run) -> Reals:
-    return run.magnetization if run.model.units == "spin" else 2 * run.magnetization - 1
+def _variance(trace: Readable, change: Change, factor: float) -> tuple[float, float]:
+    centre = change(trace[:, -1]).mean() if trace.shape[1] else 0  # or the squares could cancel
+    return _jackknife(
+        trace, lambda x: change(x) - centre, [1, 2], lambda x, square: factor * (square - x**2)
+    )
 
 
-def _variance(trace: Reals, factor: float) -> tuple[float, float]:
-    centred = trace - trace.mean() if trace.size else trace
-    return _jackknife(centred, [1, 2], lambda mean, square: factor * (square - mean**2))
-
-
-def _binder(trace: Reals) -> tuple[float, float]:
-    return _jackknife(trace, [2, 4], lambda square, fourth: 1 - fourth / (3 * square**2))
+def _binder(trace: Readable, change: Change) -> tuple[float, float]:
+    return _jackknife(trace, change, [2, 4], lambda square, fourth: 1 - fourth / (3 * square**2))
 
 
 def _jackknife(
-    trace: Reals, powers: list[int], formula: Callable[..., Reals]
+    trace: Readable, change: Change, powers: list[int], formula: Callable[..., Reals]
 ) -> tuple[float, float]:
     """A function of the means of a trace's powers, and its error from leaving out each chain."""
-    if not trace.size:
-        return math.nan, math.nan
     chains, draws = trace.shape
+    if not (size := chains * draws):
+        return math.nan, math.nan
     stretches = min(draws, -(-_FEWEST_BLOCKS // chains))
-    starts = np.arange(stretches) * draws // stretches
-    counts = np.tile(np.diff(starts, append=draws), chains)
-    terms = {1: trace, 2: trace**2, 4: (trace**2) ** 2}
-    sums = np.array([np.add.reduceat(terms[power], starts, axis=1).ravel() for power in powers])
-    totals = sums.sum(axis=1, keepdims=True)
+    bounds = [stretch * draws // stretches for stretch in range(stretches + 1)]
+    sums = np.zeros((len(powers), chains, stretches))
+    for stretch, (first, last) in enumerate(pairwise(bounds)):
+        for rows, span in pieces(chains, first, last):
+            values = change(np.ascontiguousarray(trace[rows, span]))
+            for own, power in zip(sums, powers, strict=True):
+                own[rows, stretch] += (values if power == 1 else (values**2) ** (power // 2)).sum(1)
+    blocks, counts = sums.reshape(len(powers), -1), np.tile(np.diff(bounds), chains)
+    totals = blocks.sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
-        without = formula(*(totals - sums) / (trace.size - counts))
-        return formula(*totals / trace.size).item(), math.sqrt((len(counts) - 1) * without.var())
+        without = formula(*(totals - blocks) / (size - counts))
+        return formula(*totals / size).item(), math.sqrt((len(counts) - 1) * without.var())

@@ -1,6 +1,6 @@
 """Chains that have a state at each of several temperatures, and swap them after every sweep."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...kernels.energy import Edges
 from ...kernels.lanes import LANES
 from ...kernels.streams import STREAM_WORDS
 from ..driver import Driver, Job, Span
-from ..sampling.chain_set import Batch
+from ..sampling.chain_set import Arrays, Batch, ChainSet, Traffic
 from ..sampling.ensemble import PRIMING_FLIPS, Ensemble
 from ..sampling.plan import Plan, flip_rate, make_plan
 from ..sampling.sweeping import NEVER, Move
@@ -21,6 +21,8 @@ from ..sampling.target import Target
 
 class Replicas(Ensemble):
     """`betas` rise, and include the target's."""
+
+    is_tempered = True
 
     def __init__(
         self,
@@ -31,9 +33,10 @@ class Replicas(Ensemble):
         random: np.random.Generator,
         driver: Driver,
         clusters: bool = False,
+        crowd: int | None = None,
     ) -> None:
         self._betas, self.rung = np.array(betas), int(np.searchsorted(betas, target.beta))
-        super().__init__(target, states, order, random, driver, clusters)
+        super().__init__(target, states, order, random, driver, clusters, crowd)
         teams, width = self._teams, self.plan.width
         sizes = np.minimum(self.chains - width * np.arange(teams), width)
         self._traffic = swaps.Traffic(
@@ -44,7 +47,7 @@ class Replicas(Ensemble):
             np.zeros(teams, np.int64),
             np.zeros((teams, len(betas), 2), np.uint32),
         )
-        self._counted_from = 0
+        self._counted_from = np.zeros(teams, np.int64)
 
     @property
     def betas(self) -> NDArray[np.float64]:
@@ -54,7 +57,8 @@ class Replicas(Ensemble):
     def offers(self) -> NDArray[np.int64]:
         """The swaps that each pair of neighbours was offered, over all chains."""
         parity, turns = np.arange(len(self.betas) - 1) % 2, int(self._traffic.turns[0])
-        return self.chains * ((turns + 1 - parity) // 2 - (self._counted_from + 1 - parity) // 2)
+        before = int(self._counted_from[0])
+        return self.chains * ((turns + 1 - parity) // 2 - (before + 1 - parity) // 2)
 
     @property
     def swap_rates(self) -> NDArray[np.float64]:
@@ -62,13 +66,12 @@ class Replicas(Ensemble):
             return np.asarray(self._traffic.swaps.sum(axis=0) / self.offers)
 
     @property
-    def round_trips(self) -> int:
-        return int(self._traffic.trips.sum())
+    def traffic(self) -> Traffic:
+        return self.swap_rates.tolist(), int(self._traffic.trips.sum())
 
     def count_afresh(self) -> None:
-        """Forget the swaps and round trips so far."""
         traffic = self._traffic
-        traffic.swaps[:], traffic.trips[:], self._counted_from = 0, 0, int(traffic.turns[0])
+        traffic.swaps[:], traffic.trips[:], self._counted_from[:] = 0, 0, traffic.turns
 
     def retarget(self, target: Target) -> None:
         super().retarget(target)
@@ -110,9 +113,17 @@ class Replicas(Ensemble):
                 1 - 2 * differing[:, : self.chains - 1 : 2] / max(n, 1),
             )
 
+    def arrays(self) -> Arrays:
+        traffic = {f"swap_{name}": array for name, array in self._traffic._asdict().items()}
+        own = self._by_team(energy=self._energy, counted_from=self._counted_from, **traffic)
+        return super().arrays() | own
+
+    def recipe(self) -> Callable[..., ChainSet]:
+        return partial(Replicas, betas=self._betas, crowd=self.crowd, **self._options)
+
     def _plan(self, order: str, extra_flips: float) -> Plan:
         flips = flip_rate(self.target) + PRIMING_FLIPS
-        return make_plan(self.target.graph, self.chains, order, flips, in_pairs=True)
+        return make_plan(self.target.graph, self.crowd, order, flips, in_pairs=True)
 
     def _moves(self) -> list[Move]:
         def job(teams: Span, sweep: int) -> Job:

@@ -1,5 +1,6 @@
 """`temper`: parallel tempering of any Boltzmann machine."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -11,13 +12,13 @@ from .. import checks
 from ..driver import Driver
 from ..errors import ConvergenceError
 from ..models.machine import BoltzmannMachine
-from ..sampling.dynamics import Dynamics
-from ..sampling.request import KEEPABLE, Request, generator
+from ..runs.execute import execute, record
+from ..runs.steps import warm
+from ..sampling.request import KEEPABLE, Request
 from ..sampling.run import Run
+from ..sampling.runner import Runner
 from ..sampling.starts import given_states
-from .ladder import Ladder
-from .replicas import Replicas
-from .tuning import MOST_RUNGS, Tempered
+from .tuning import MOST_RUNGS
 
 PATIENCE = 4.0
 """Times that of `sample`, since nothing is left to turn to."""
@@ -43,6 +44,8 @@ def temper(
     seed: int | np.random.Generator | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    store: str | os.PathLike[str] | None = None,
+    client: Any = None,
 ) -> Run:
     """`sample`, with each chain run at many temperatures, whose states swap after every sweep.
 
@@ -59,40 +62,32 @@ def temper(
         ConvergenceError: With warmup="auto", the chains never agreed. It carries the run.
     """
     arguments = draws, chains, beta, warmup, thin, order, inputs, clamp, keep, moves, seed
-    request = Request.checked(model, *arguments, keepable=(*KEEPABLE, "ladder"))
+    request = Request.checked(model, *arguments, (*KEEPABLE, "ladder"), store is not None)
     ladder = _given_betas(betas, request)
     start = None if initial is None else _given_starts(initial, ladder, request)
     with Driver(threads, progress) as driver:
-        return _temper(request, ladder, start, driver)
+        return _temper(replace(request, betas=ladder, initial=start), driver, store, client)
 
 
 def sample_or_temper(request: Request, driver: Driver) -> Run:
     """Plain chains if they soon agree, and otherwise tempered ones."""
-    dynamics = Dynamics(request.order, request.clusters, generator(request.seed), driver)
-    warmed = request.warm(None, dynamics, _PLAIN_PATIENCE)
-    if warmed.dispute:
-        return _temper(request, None, None, driver)
-    return request.record(warmed, driver)[0][0]
+    warmed = warm(replace(request, patience=_PLAIN_PATIENCE), driver, Runner())
+    return _temper(request, driver) if warmed.dispute else record(request, warmed, Runner())
 
 
 def _temper(
     request: Request,
-    betas: NDArray[np.float64] | None,
-    start: NDArray[np.int8] | None,
     driver: Driver,
+    store: str | os.PathLike[str] | None = None,
+    client: Any = None,
 ) -> Run:
-    dynamics = Tempered(request.order, request.clusters, generator(request.seed), driver, betas)
-    warmed = request.warm(start, dynamics, PATIENCE)
-    replicas = warmed.ensemble
-    assert isinstance(replicas, Replicas)
-    replicas.count_afresh()
-    runs, overlaps = request.record(warmed, driver)
-    ladder = Ladder(runs, replicas.swap_rates, replicas.round_trips, overlaps)
-    run = replace(runs[replicas.rung], ladder=ladder)
-    if warmed.dispute:
-        remedy = "Lower beta" if betas is None else "Leave betas to 'auto', lower beta"
+    request = replace(request, is_tempered=True, patience=PATIENCE)
+    run, dispute = execute(request, driver, store, client)
+    if dispute:
+        assert run.ladder is not None
+        remedy = "Lower beta" if request.betas is None else "Leave betas to 'auto', lower beta"
         raise ConvergenceError(
-            f"tempered chains from scattered starts {warmed.dispute}, at {len(runs):,} "
+            f"tempered chains from scattered starts {dispute}, at {len(run.ladder.runs):,} "
             f"temperatures, so they do not sample this model at beta = {run.beta:g}. {remedy}, or "
             "raise thin, which allows a longer warm-up.",
             run,

@@ -45,9 +45,14 @@ class Tempered(Dynamics):
 
     def adapt(self, chains: ChainSet) -> Replicas:
         assert isinstance(chains, Replicas)
-        if not self._is_free or len(chains.betas) == 1 or chains.offers.min() < _FEWEST_OFFERS:
+        if not self._is_free or len(chains.betas) == 1:
             return chains
-        rates, reach = chains.swap_rates, chains.target.reach or 1.0
+        offers, measured = self.runner.once(
+            lambda: (int(chains.offers.min()), chains.swap_rates.tolist())
+        )
+        if offers < _FEWEST_OFFERS:
+            return chains
+        rates, reach = np.array(measured), chains.target.reach or 1.0
         chains.count_afresh()
         ends = np.append(0, np.cumsum(2 * erfcinv(rates.clip(1 / _FEWEST_OFFERS, 0.99))))
         gaps = math.ceil(ends[-1] / _GAP)
@@ -68,9 +73,9 @@ class Tempered(Dynamics):
         sweeps = 2 * max(16, math.ceil(_FEWEST_OFFERS / replicas.chains))
         self.driver.begin("tuning the ladder", None, "sweeps")
         for _ in range(_MOST_ROUNDS):
-            replicas.advance(16)
+            self.runner.advance(replicas, 16)
             replicas.count_afresh()
-            replicas.advance(sweeps)
+            self.runner.advance(replicas, sweeps)
             self.tuning_sweeps += 16 + sweeps
             if replicas is (replicas := self.adapt(replicas)):
                 break

@@ -34,6 +34,7 @@ _HOMES = {
     "lattice": "engine.models.standard",
     "log_likelihood": "engine.partition.divergence",
     "log_partition": "engine.partition.log_partition",
+    "open_run": "engine.storing.open_run",
     "pairwise_distances": "engine.neighbors.pairwise",
     "read_model": "engine.files.read",
     "sample": "engine.sampling.sample",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run
     from .engine.sampling.sample import sample as sample
+    from .engine.storing.open_run import open_run as open_run
     from .engine.tempering.ladder import Ladder as Ladder
     from .engine.tempering.temper import temper as temper
 

@@ -76,6 +76,7 @@ def test_plot(glauber, tmp_path):
         (["--draws", 10**13], "GB"),
         (["--plot", "run.txt"], "image type"),
         (["--plot", "nowhere/run.png"], "no folder nowhere"),
+        (["--out", "s3://bucket/run.zarr"], "mounted file system"),
         (["--temperature", "1"], "--temperature"),
     ],
 )
@@ -115,3 +116,17 @@ def test_a_gset_graph(glauber, data):
     )
     assert status == 0
     assert json.loads(out)["summary"]["energy"]["r_hat"] < 1.01
+
+
+@pytest.mark.parametrize("flags", [[], ["--temper", "--warmup=9", "--chains=4"]])
+def test_a_store_is_written_extended_and_guarded(glauber, flags):
+    first = json.loads(glauber("sample", "--draws=5", "--out=run.zarr", "--json", *flags)[1])
+    more = json.loads(glauber("sample", "--draws=12", "--out=run.zarr", "--json", *flags)[1])
+    plain = json.loads(
+        glauber("sample", "--draws=12", "--seed", first["seed"], "--json", *flags)[1]
+    )
+    assert more == plain | {"out": "run.zarr"}
+    assert gl.open_run("run.zarr").states.shape[1:] == (12, 1024)
+    for mistake, cause in ("--beta=0.2", "beta is 0.3 there"), ("--out=.", "is not a run"):
+        status, out, err = glauber("sample", "--out=run.zarr", mistake, *flags)
+        assert (status, out, len(err.splitlines()), cause in err) == (2, "", 1, True)

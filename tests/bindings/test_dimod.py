@@ -92,3 +92,10 @@ def test_nan_is_an_error_and_another_samplers_keyword_a_warning():
         gl.DimodSampler().sample_ising({}, {(0, 1): np.nan})
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning, match="chain_strength"):
         gl.DimodSampler().sample_qubo({(0, 1): 1}, chain_strength=2)
+
+
+def test_loose_arguments_that_the_peer_accepts():
+    options = {"beta_schedule_type": "custom", "beta_schedule": [1, 2, np.inf, np.inf]}
+    options |= {"randomize_order": None, "interrupt_function": False, "num_reads": 9}
+    samples = gl.DimodSampler().sample_ising({"a": 1, "b": -0.01}, {}, **options)
+    assert samples.record.energy.tolist() == [-1.01] * 9

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 
 import glauber as gl
+from glauber.engine.annealing.annealer import Annealer
 from glauber.engine.sampling import plan, sweeping
 from glauber.kernels.gibbs.metropolis import LONGEST_THRESHOLD, flips
 from glauber.kernels.lanes import LANES, load, splat
@@ -113,6 +114,34 @@ def test_given_betas_starts_and_inputs():
     melted = gl.anneal(model, betas=[0, 5], **options)
     assert (melted.states == -1).all()
     assert (melted.best_energy, melted.beta_range) == (pytest.approx(-60), (0, 5))
+
+
+def test_units_that_their_fields_decide_take_no_share_of_the_schedule():
+    glass = gl.lattice((6, 6, 6), disorder="gaussian", seed=1)
+    couplings = scipy.sparse.block_diag([glass.couplings, scipy.sparse.csr_array((5000, 5000))])
+    biases = np.r_[np.zeros(216), np.tile([100, 0.01], 2500)]
+    padded = gl.BoltzmannMachine(couplings, biases, units="spin", offset=biases.sum())
+    plain, found = (gl.anneal(model, sweeps=200, seed=0).energies for model in (glass, padded))
+    assert found.mean() < plain.mean() + plain.std()
+
+
+def test_a_descent_down_a_long_slope_takes_few_sweeps(monkeypatch):
+    weights, sweeps, follow = np.linspace(1, 2, 2999), [], Annealer._follow
+    couplings = scipy.sparse.diags_array([weights, weights], offsets=[1, -1])
+    model = gl.BoltzmannMachine(couplings, units="spin")
+    monkeypatch.setattr(Annealer, "_follow", lambda *rows: sweeps.append(follow(*rows)))
+    found = gl.anneal(model, sweeps=0, seed=0)
+    assert (found.hits, len(sweeps) < 100) == (64, True)
+    assert found.best_energy == pytest.approx(-weights.sum())
+
+
+@pytest.mark.parametrize("offset", [0, 1e13])
+def test_hits_allow_for_rounding_and_no_more(offset):
+    sizes = np.tile(np.random.default_rng(0).random(6), 2)  # to be split in equal halves
+    couplings = -2 * np.outer(sizes, sizes) * (1 - np.eye(12))
+    model = gl.BoltzmannMachine(couplings, units="spin", offset=sizes @ sizes + offset)
+    found = gl.anneal(model, seed=0)
+    assert 2 < found.hits == (found.energies - found.best_energy < 1e-12).sum() < 64
 
 
 @pytest.mark.parametrize("sweeps", [0, 10, 10**12])

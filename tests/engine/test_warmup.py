@@ -179,3 +179,17 @@ def test_the_summary_does_not_vouch_for_a_sign_that_never_changed(chains):
     assert summary["magnetization"]["r_hat"] > 1.5
     assert summary["magnetization"]["ess"] < 4 * chains
     assert summary["abs_magnetization"]["r_hat"] < 1.02
+
+
+@pytest.mark.parametrize("call", [gl.sample, gl.temper])
+def test_an_ordered_phase_that_is_not_uniform_is_not_missed(call, monkeypatch):
+    """Pairs of spins that cancel, with a first-order transition to a hidden pattern."""
+    monkeypatch.setattr(warmup, "PATIENCE_SECONDS", 0)
+    couplings = np.full((200, 200), 1 / 400) - 0.2 * np.kron(np.eye(100), np.ones((2, 2)))
+    pattern = np.random.default_rng(0).choice([-1, 1], 200)
+    model = gl.BoltzmannMachine(
+        couplings * (np.outer(pattern, pattern) - np.eye(200)), units="spin"
+    )
+    assert abs(np.where(model._graph.favourite_pattern, 1, -1) @ pattern) == 200
+    with pytest.raises(gl.ConvergenceError, match="still disagree on energy"):
+        call(model, 1, chains=8, beta=10, seed=0)

@@ -1,0 +1,1 @@
+"""Runs in Zarr stores, as docs/stores.md describes them."""
