@@ -13,12 +13,14 @@ from .compiler import inlined, kernel
 from .lanes import (
     LANES,
     WIDE,
+    Vector,
     add_where,
     add_where_set,
     from_bits,
     load,
     multiply_add,
     splat,
+    stack_array,
     store,
     to_bits,
     total,
@@ -27,6 +29,7 @@ from .lanes import (
 from .pages import Span, Words, locate
 
 Reals: TypeAlias = NDArray[np.float64]
+Planes: TypeAlias = tuple[Vector, Vector, Vector, Vector]
 
 TILE_COLUMNS = 16
 """Dense couplings go by tiles of 32 rows and this many columns, whose tables fit the L1 cache."""
@@ -45,6 +48,33 @@ class DenseScratch(NamedTuple):
     sums: Reals  # (states, TILE_COLUMNS), zeros
 
 
+@inlined
+def add_to_planes(planes: Planes, bits: Vector) -> Planes:
+    """Count up to 15 in every bit position at once, with a vector for each binary digit."""
+    a, b, c, d = planes
+    return a ^ bits, b ^ (a & bits), c ^ (b & a & bits), d | c & b & a & bits
+
+
+@inlined
+def count_slots(words: Words, against_next: bool) -> Vector:
+    """For each slot, the words in which its bit is set or else differs from the next slot's."""
+    counts, digits = splat(np.int32(0), LANES), stack_array(LANES, np.uint32)
+    mask, whole = np.uint32(2**32 - 1 if against_next else 0), words.size // 8 * 8
+    for first in range(0, whole, 15 * 8):
+        none = splat(np.uint32(0), 8)
+        planes = none, none, none, none
+        for start in range(first, min(first + 15 * 8, whole), 8):
+            some = load(words, start, 8)
+            planes = add_to_planes(planes, some ^ some >> 1 & mask)
+        for digit in range(4):
+            store(digits, 8 * digit, planes[digit])
+        for k in range(LANES):
+            counts = add_where_set(digits[k], counts, 1 << k // 8)
+    for word in words[whole:]:
+        counts = add_where_set(word ^ word >> 1 & mask, counts, 1)
+    return counts
+
+
 @kernel
 def sum_units(
     pages: Words, biases: Reals, units: Span, counts: NDArray[np.int32], sums: Reals
@@ -52,12 +82,10 @@ def sum_units(
     """Count the units that are on, and add up their biases unless there are none."""
     for index in range(len(pages)):
         page = pages[index]
-        count, bias = splat(np.int32(0), LANES), splat(0.0, LANES)
-        for unit in range(np.uint64(units[0]), np.uint64(units[1])):
-            count = add_where_set(page[unit], count, 1)
-            if biases.size:
-                bias = add_where_set(page[unit], bias, biases[unit])
-        store(counts[index], 0, count)
+        bias = splat(0.0, LANES)
+        for unit in range(np.uint64(units[0]), np.uint64(min(units[1], biases.size))):
+            bias = add_where_set(page[unit], bias, biases[unit])
+        store(counts[index], 0, count_slots(page[units[0] : units[1]], False))
         store(sums[index], 0, bias)
 
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from .compiler import inlined, kernel
 from .elementary import exp_minus
-from .energy import Edges, Reals, sum_drives, sum_edges, sum_units
+from .energy import Edges, Reals, count_slots, sum_drives, sum_edges, sum_units
 from .gibbs.decision import each_happens, leading_bits
-from .lanes import LANES, add_where_set, count_bits, lane, load, maximum, splat, store, view
+from .lanes import LANES, count_bits, lane, load, maximum, splat, store, view
 from .pages import Span, Words
 from .streams import close_stream, open_stream, step
 
@@ -72,11 +72,7 @@ def measure(
         total = 0.0 - load(sums, 0, LANES) - singles * (2.0 if terms.spins else 1.0)
         store(sums, 0, total)
         store(energy[block], 0, total)
-
-        differing = splat(np.int32(0), LANES)
-        for word in page[0]:
-            differing = add_where_set(word ^ word >> 1, differing, 1)
-        store(readings.differing[draw, block], 0, differing)
+        store(readings.differing[draw, block], 0, count_slots(page[0], True))
 
 
 @kernel

@@ -134,7 +134,8 @@ class Replicas(Ensemble):
         return [Move(job, 1, seconds), *super()._moves()]
 
     def _readings(self, draws: int) -> swaps.Readings:
-        shape = draws, len(self._state.words), LANES
+        # With a spare block, a chain's draws do not all compete for one set of the cache.
+        shape = draws, len(self._state.words) + 1, LANES
         return swaps.Readings(np.empty(shape), np.empty(shape, np.int32), np.empty(shape, np.int32))
 
     def _measure_into(self, readings: swaps.Readings, thin: int) -> None:
@@ -150,7 +151,7 @@ class Replicas(Ensemble):
         self.sweeping.after = [Move(job, rungs, self._measure_seconds)]
 
     def _by_rung(self, lanes: Any) -> NDArray[Any]:
-        """(draws, blocks, 32) as (rungs, chains, draws)."""
+        """A reading as (rungs, chains, draws)."""
         draws, rungs = len(lanes), len(self.betas)
-        by_team = lanes[:, :, : self.plan.width].reshape(draws, self._teams, rungs, -1)
+        by_team = lanes[:, :-1, : self.plan.width].reshape(draws, self._teams, rungs, -1)
         return np.reshape(by_team.transpose(2, 1, 3, 0), (rungs, -1, draws))[:, : self.chains]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import inlined, kernel
+from ..energy import add_to_planes
 from ..lanes import (
     LANES,
     Vector,
@@ -152,8 +153,7 @@ def _count(words: Words, terms: Terms, counts: Counts) -> None:
         a = b = c = d = carry = none
         for k in range(np.uint64(first), np.uint64(min(first + 15, terms.signs.size))):
             term = _bits_at(words, terms.first[k]) ^ _bits_at(words, terms.second[k])
-            term = term ^ terms.signs[k]
-            a, b, c, d = a ^ term, b ^ (a & term), c ^ (b & a & term), d | c & b & a & term
+            a, b, c, d = add_to_planes((a, b, c, d), term ^ terms.signs[k])
         for plane in range(depth):
             old = _bits_at(planes, plane)
             store(planes, plane * WORDS, old ^ a ^ carry)
