@@ -47,7 +47,8 @@ class Rounds:
         while True:
             self._running = annealer
             cooling = self._cool(annealer, sweeps, deadline - 2 * overhead)
-            best = self._keep(*_measured(annealer, annealer.minima() if self.descends else None))
+            states = annealer.minima() if self.descends else annealer.states()
+            best = self._keep(states, _energies(annealer, states))
             self._running, now = None, time.monotonic()
             overhead = min(overhead or math.inf, now - start - cooling)  # the first may compile
             left = deadline - now - 3 * overhead
@@ -62,10 +63,10 @@ class Rounds:
         if self._running is None and self._best is not None:
             return self._best
         annealer = self._running or first
-        states, energies = _measured(annealer, None)
+        energies = _energies(annealer, states := annealer.states())
         some, driver = np.argsort(energies)[:_SALVAGED], annealer.sweeping.driver
-        minima = descend_one_by_one(annealer.target, states[some], driver)
-        states[some], energies[some] = _measured(annealer, minima)
+        states[some] = descend_one_by_one(annealer.target, states[some], driver)
+        energies[some] = _energies(annealer, states[some])
         return self._keep(states, energies)
 
     def _cool(self, annealer: Annealer, sweeps: int, deadline: float) -> float:
@@ -92,9 +93,6 @@ class Rounds:
         return self._best
 
 
-def _measured(
-    annealer: Annealer, states: NDArray[np.int8] | None
-) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
-    """These states, or the annealer's own, with their energies."""
-    driver, states = annealer.sweeping.driver, annealer.states() if states is None else states
-    return states, annealer.meter.measure(Draws.from_states(states, driver), driver)[0][:, 0]
+def _energies(annealer: Annealer, states: NDArray[np.int8]) -> NDArray[np.float64]:
+    driver = annealer.sweeping.driver
+    return annealer.meter.measure(Draws.from_states(states, driver), driver)[0][:, 0]

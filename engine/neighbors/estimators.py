@@ -69,17 +69,17 @@ class _Neighbors(MultiOutputMixin, Estimator):
         with self._all_or_nothing():
             metric = self._checked_metric()
             refuse_sparse_or_masked("X", X)
+            sharded = None
             if is_dask_array(X):
                 from .shards import stand_in, with_known_shape
 
-                X = with_known_shape(X)
-            given = stand_in(X) if is_dask_array(X) else X
-            checked = validate_data(self, given, y, **ARRAY_RULES, **rules)
+                X = stand_in(sharded := with_known_shape(X))
+            checked = validate_data(self, X, y, **ARRAY_RULES, **rules)
             points, targets = checked if isinstance(checked, tuple) else (checked, None)
             yield targets
             self.effective_metric_, self.n_samples_fit_ = metric.name, len(points)
             self.effective_metric_params_: dict[str, Any] = {}
-            self._build(X if is_dask_array(X) else points)
+            self._build(points if sharded is None else sharded)
 
     def _checked_metric(self) -> Metric:
         if self.n_neighbors is not None:

@@ -184,7 +184,7 @@ def _perform(task: _Task) -> Any:
         raise ConnectionError(f"worker {worker.address} has no model: it may be out of memory")
     target = post.target
     if task.groups is not None:
-        target = target.for_chains(np.unique(target.groups, return_index=True)[1][task.groups])
+        target = target.for_chains(target.leaders[task.groups])
     threads = worker.state.nthreads if task.is_wide else 1
     turn = post.all_threads if task.is_wide else contextlib.nullcontext()
     with turn, _PostedDriver(threads, post) as driver:

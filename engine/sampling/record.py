@@ -53,7 +53,10 @@ class RecordInMemory(Record):
         off, driver = chains.target.off_value, chains.sweeping.driver
         for batch in self._batches(chains, count, thin):
             span = slice(first + batch.span.start, first + batch.span.stop)
-            self.energy[..., span], self.magnetization[..., span] = batch[1:3]
+            self.energy[..., span], self.magnetization[..., span] = (
+                batch.energy,
+                batch.magnetization,
+            )
             if batch.overlap is not None:
                 self.overlap[..., span] = batch.overlap
             for rung, states in zip(self.rungs_with_states, self.states, strict=True):

@@ -91,6 +91,11 @@ class Target:
     def chains_differ(self) -> bool:
         return len(self.biases) > 1
 
+    @property
+    def leaders(self) -> NDArray[np.intp]:
+        """The first chain of each group."""
+        return np.unique(self.groups, return_index=True)[1]
+
     def for_chains(self, chains: NDArray[np.intp]) -> "Target":
         """The target of new chains that copy the inputs of these."""
         if not self.chains_differ:

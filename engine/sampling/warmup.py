@@ -99,7 +99,7 @@ def _with_scouts(
     if not target.chains_differ:
         return target, np.concatenate([own, scattered_states(model, FEWEST_CHAINS, random)])
     # Only chains with equal inputs can be compared, so each input gets its own scouts.
-    leaders = np.unique(target.groups, return_index=True)[1].repeat(KINDS)
+    leaders = target.leaders.repeat(KINDS)
     size = (chains + len(leaders)) * (64 * _WINDOW_DRAWS + 40 * model.n_units)
     what = f"the automatic warm-up of {len(leaders) // KINDS:,} different inputs"
     memory.require(size, what, "set warmup to a number of sweeps, or pass fewer inputs at a time")
