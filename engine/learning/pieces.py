@@ -8,6 +8,12 @@ from .samples import Samples
 _PIECE_SECONDS = 2e-4
 
 
+def piece_count(seconds: float, affordable: float) -> int:
+    """For a sum that takes so long. It is a power of two, so that most threads get equal shares."""
+    wanted = min((seconds / _PIECE_SECONDS) ** 0.5 + 1, affordable, 64)
+    return 1 << max(0, int(wanted).bit_length() - 1)
+
+
 class Pieces:
     """Stretches of rows, cut by the job's shape alone. Each is to have a sum of its own."""
 
@@ -18,8 +24,7 @@ class Pieces:
         self._height = samples.at_once(outputs)
         # A sum is as wide as the rows, and must stay small beside them.
         affordable = samples.count * samples.row_size / (16 * outputs * samples.width)
-        wanted = min((self._seconds / _PIECE_SECONDS) ** 0.5 + 1, affordable, 64)
-        self.count = 2 ** max(0, int(wanted).bit_length() - 1)
+        self.count = piece_count(self._seconds, affordable)
         self._edges = [samples.count * k // self.count for k in range(self.count + 1)]
         self._parts = None if samples.encoding else [list(self._cut(k)) for k in range(self.count)]
 

@@ -25,7 +25,8 @@ from ..pages import Span
 from ..shuffles import store_some
 from ..streams import Stream
 from .layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
-from .products import SIDE, STRIP, add_product, add_product_in_float64, window
+from ..tile import window
+from .products import SIDE, STRIP, add_product, add_product_in_float64
 from .rows import Rows, read
 
 Doubles: TypeAlias = NDArray[np.float64]

@@ -13,7 +13,8 @@ from ..elementary import exp_minus, exp_minus_single
 from ..gibbs.decision import decide_reals
 from ..lanes import LANES, Vector, absolute, convert, from_bits, load, splat, store, view, where
 from ..streams import Stream, close_stream, open_stream, step
-from .products import SIDE, STRIP, Window, add_product, transpose, window
+from ..tile import Window, window
+from .products import SIDE, STRIP, add_product, transpose
 
 Singles: TypeAlias = NDArray[np.float32]
 

@@ -17,7 +17,6 @@ from ..lanes import (
     load,
     lowest_bit,
     multiply_add,
-    prefetch_far,
     splat,
     stack_array,
     store,
@@ -25,7 +24,8 @@ from ..lanes import (
     total,
 )
 from ..pages import Span
-from ..shuffles import join, load_rows, repeat, store_rows, stretch, transposed
+from ..shuffles import load_rows, store_rows, stretch, transposed
+from ..tile import HEIGHT, Window, tile_product
 
 STRIP = 64
 """The most terms in one product. Their zeros fit in a word, and their panel in the L1 cache."""
@@ -37,19 +37,6 @@ _ROWS = 256
 _FULL = 0.6  # the share of values above which skipping the zeros does not pay
 _EDGE = 16 if WIDE else 8  # of a square that is transposed in registers
 _SQUARE = _EDGE * _EDGE
-
-
-class Window(NamedTuple):
-    """A matrix within a larger one."""
-
-    values: NDArray[Any]
-    start: int
-    stride: int
-
-
-@inlined
-def window(matrix: NDArray[Any], row: int, column: int) -> Window:
-    return Window(matrix, row * matrix.shape[1] + column, matrix.shape[1])
 
 
 class _Pattern(NamedTuple):
@@ -100,26 +87,17 @@ def _panel(real: Any, width: int) -> Callable[..., None]:
 
 def _tile(real: Any) -> Callable[..., None]:
     width = (256 if WIDE else 64) // np.dtype(real).itemsize
-    lanes = 4 * width
+    lanes, product = HEIGHT * width, tile_product(real, width)
 
     def add(out: Window, left: Window, right: Window, rows: Span, depth: int, columns: int) -> None:
         """Where there is little to skip, each load of `right` serves four rows."""
         for column in range(0, columns, width):
-            for row in range(rows[0], rows[1], 4):
-                sums = splat(real(0), lanes)
-                for k in range(depth):
-                    at, gap = left.start + row * left.stride + k, left.stride
-                    factors = join(
-                        stretch(load(left.values, at, 1), width),
-                        stretch(load(left.values, at + gap, 1), width),
-                        stretch(load(left.values, at + 2 * gap, 1), width),
-                        stretch(load(left.values, at + 3 * gap, 1), width),
-                    )
-                    at = right.start + k * right.stride + column
-                    # The tiles of a panel take turns to fetch the lines of the next strip.
-                    prefetch_far(right.values, at + STRIP * right.stride + row * 4 % width)
-                    terms = load(right.values, at, width)
-                    sums = multiply_add(repeat(convert(terms, real), lanes), factors, sums)
+            panel = Window(right.values, right.start + column, right.stride)
+            for row in range(rows[0], rows[1], HEIGHT):
+                factors = Window(left.values, left.start + row * left.stride, left.stride)
+                # The tiles of a panel take turns to fetch the lines of the next strip.
+                ahead = STRIP * right.stride + row * HEIGHT % width
+                sums = product(splat(real(0), lanes), factors, panel, depth, ahead)
                 at = out.start + row * out.stride + column
                 sums += load_rows(out.values, at, out.stride, width, lanes)
                 store_rows(out.values, at, out.stride, width, sums)

@@ -17,7 +17,8 @@ from ..compiler import ZERO, inlined, kernel
 from ..lanes import LANES, load, multiply_add, splat, store
 from ..pages import Span
 from .layers import Layers, Singles, draw, draw_visible, sigmoid
-from .products import SIDE, STRIP, add_product, transpose, window
+from ..tile import window
+from .products import SIDE, STRIP, add_product, transpose
 from .rows import Rows, read
 from .tickets import Board, claim, opens, report, reported
 

@@ -8,6 +8,7 @@ _HOMES = {
     "Adatron": "engine.learning.adatron",
     "Annealed": "engine.annealing.search",
     "Assessment": "engine.fitting.assessment",
+    "BernoulliMixture": "engine.mixtures.bernoulli_mixture",
     "BernoulliRBM": "engine.rbm.estimator",
     "BoltzmannLearner": "engine.fitting.learner",
     "BoltzmannMachine": "engine.models.machine",
@@ -16,6 +17,7 @@ _HOMES = {
     "DimodSampler": "bindings.dimod_sampler",
     "Exact": "engine.sampling.exact",
     "FourierBasis": "engine.learning.bases",
+    "GaussianMixture": "engine.mixtures.gaussian_mixture",
     "HebbRegressor": "engine.learning.hebb",
     "KNeighborsClassifier": "engine.neighbors.estimators",
     "KNeighborsRegressor": "engine.neighbors.estimators",
@@ -58,6 +60,8 @@ if TYPE_CHECKING:
     from .engine.learning.linear_classifier import LinearClassifier as LinearClassifier
     from .engine.learning.mlp import MLPClassifier as MLPClassifier
     from .engine.learning.perceptron import Perceptron as Perceptron
+    from .engine.mixtures.bernoulli_mixture import BernoulliMixture as BernoulliMixture
+    from .engine.mixtures.gaussian_mixture import GaussianMixture as GaussianMixture
     from .engine.models.machine import BoltzmannMachine as BoltzmannMachine
     from .engine.models.standard import hopfield as hopfield
     from .engine.models.standard import lattice as lattice

@@ -1,0 +1,1 @@
+"""Mixtures of Gaussians or of independent bits, fitted by EM."""
