@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.learning.arrays import Order, Reals
-from ...kernels.mixtures.bernoulli import Bernoullis, Events, bernoulli_family, lanes_for
+from ...kernels.mixtures.bernoulli import BERNOULLI, GROUP, Bernoullis, Events
 from ...kernels.mixtures.posterior import HARD, RAW, SOFT, Answers
 from .. import memory
 from ..driver import Driver
@@ -78,17 +78,19 @@ class BernoulliSteps(Steps[Coins]):
         return np.asarray(self.recentred(even)[1][0])
 
     def _passes_for(self, components: int) -> Passes:
-        family, padded = bernoulli_family(lanes_for(components)), _padded(components)
+        padded = -(-components // GROUP) * GROUP
         seconds = padded * (3e-9 + 1.6e-10 * len(self._rows.codes) / self.samples.count)
-        return self._passes(Shape(family, components, 0, self._kinds * padded, seconds))
+        return self._passes(Shape(BERNOULLI, components, 0, self._kinds * padded, seconds))
 
     def _scoring(self, offsets: Reals, for_zero: Reals, for_one: Reals) -> Bernoullis:
         count, width = for_zero.shape
-        terms = memory.aligned_zeros((self._kinds, _padded(count)), float)
-        terms[:width, :count] = (for_one - for_zero).T
+        terms = np.zeros((-(-count // GROUP) * GROUP, self._kinds))
+        np.subtract(for_one, for_zero, out=terms[:count, :width])
         if self._has_gaps:
-            terms[width:, :count] = -for_zero.T
-        return Bernoullis(offsets + for_zero.sum(axis=1), terms)
+            np.negative(for_zero, out=terms[:count, width:])
+        grouped = memory.aligned_zeros((len(terms) // GROUP, self._kinds, GROUP), float)
+        grouped[:] = terms.reshape(-1, GROUP, self._kinds).mT
+        return Bernoullis(offsets + for_zero.sum(axis=1), grouped)
 
     def _near(self, centres: Reals) -> Bernoullis:
         """Components whose log-density is minus the squared distance, over the values present."""
@@ -102,11 +104,6 @@ class BernoulliSteps(Steps[Coins]):
     def _counts(self, components: Bernoullis, mode: int) -> _Counts:
         count, width = len(components.offsets), self.samples.width
         objective, masses, sums = self._passes_for(count).totals(components, mode)
-        sums = sums.reshape(self._kinds, -1).T[:count]
+        sums = sums.reshape(-1, self._kinds, GROUP).mT.reshape(-1, self._kinds)[:count]
         seen = masses[:, None] - (sums[:, width:] if self._has_gaps else 0)
         return _Counts(objective, masses, sums[:, :width], seen)
-
-
-def _padded(components: int) -> int:
-    lanes = lanes_for(components)
-    return -(-components // lanes) * lanes

@@ -39,7 +39,8 @@ class Passes:
         seconds, blocks = samples.count * shape.seconds, -(-samples.count // BLOCK)
         affordable = min(blocks, seconds / (2e-8 * shape.sums), max(2, _MOST_SUMS / shape.sums))
         pieces = piece_count(seconds, affordable)
-        sizes = shape.components * BLOCK, shape.scratch, shape.components + 1, shape.sums
+        table = -(-shape.components // _LINE) * _LINE * BLOCK  # zeros fill up a family's last group
+        sizes = table, shape.scratch, shape.components + 1, shape.sums
         what = f"{shape.components:,} components of {samples.width:,} features"
         memory.require(8 * (pieces * sum(sizes) + 6 * shape.sums), what, "use fewer of either")
         arrays = (memory.aligned_zeros((pieces, -(-n // _LINE) * _LINE), float) for n in sizes)

@@ -1,22 +1,24 @@
 """Components of independent bits.
 
 A row is a list of *events*: j if feature j is 1, and `features + j` if it is missing. Its
-log-density is that of a row of zeros, plus a term for each event. The lanes take components.
+log-density is that of a row of zeros, plus a term for each event. The lanes take a *group* of
+components, whose terms stay in the nearest cache for a whole block.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import ZERO, inlined, kernel, named
-from ..lanes import convert, load, lowest_bit, splat, stack_array, store, to_bits
+from ..compiler import ZERO, inlined, kernel
+from ..lanes import WIDE, Vector, convert, load, lowest_bit, splat, stack_array, store, to_bits
 from ..learning.arrays import Reals
 from ..pages import Span
-from ..shuffles import load_some
+from ..shuffles import join, load_rows, load_some, stacked
 from .posterior import BLOCK, Family
 
+GROUP = 8 if WIDE else 4
+_FOUR_GROUPS = 4 * GROUP
 _AT_ONCE = 32
 
 
@@ -27,11 +29,7 @@ class Events(NamedTuple):
 
 class Bernoullis(NamedTuple):
     offsets: Reals
-    terms: Reals  # (events, components), padded to a multiple of the family's lanes
-
-
-def lanes_for(components: int) -> int:
-    return min(16, -(-components // 4) * 4)
+    terms: Reals  # (groups, events, `GROUP`)
 
 
 @kernel
@@ -57,39 +55,43 @@ def list_events(values: NDArray[Any], coding: tuple[float, ...], events: Events)
     return strays
 
 
-@functools.cache
-def bernoulli_family(lanes: int) -> Family:
-    def score(rows: Events, block: Span, bits: Bernoullis, scratch: Reals, table: Reals) -> None:
-        padded, logs = bits.terms.shape[1], stack_array(lanes, np.float64)
-        for first in range(0, padded, lanes):
-            offsets = bits.offsets[first : first + lanes]
-            for row in range(block[0], block[1]):
-                codes = rows.codes[rows.starts[row] : rows.starts[row + 1]]
-                even = odd = splat(0.0, lanes)  # so that no addition waits for the last
-                for pair in range(len(codes) // 2):
-                    even += load(bits.terms, codes[2 * pair] * padded + first, lanes)
-                    odd += load(bits.terms, codes[2 * pair + 1] * padded + first, lanes)
-                if len(codes) % 2:
-                    even += load(bits.terms, codes[-1] * padded + first, lanes)
-                store(logs, 0, even + odd)
-                for k, offset in enumerate(offsets):
-                    table[np.uint64((first + k) * BLOCK + row - block[0])] = logs[k] + offset
+@inlined
+def _score(rows: Events, block: Span, bits: Bernoullis, scratch: Reals, table: Reals) -> None:
+    logs = stack_array(GROUP, np.float64)
+    for first in range(0, len(bits.offsets), GROUP):
+        terms, offsets = bits.terms[first // GROUP], bits.offsets[first : first + GROUP]
+        for row in range(block[0], block[1]):
+            at, end = rows.starts[row], rows.starts[row + 1]
+            fours = splat(0.0, _FOUR_GROUPS)  # so that no addition waits for the last
+            while at + 4 <= end:
+                a, b = _term(terms, rows, at), _term(terms, rows, at + 1)
+                fours += join(a, b, _term(terms, rows, at + 2), _term(terms, rows, at + 3))
+                at += 4
+            sums = stacked(fours, GROUP)
+            for rest in range(at, end):
+                sums += _term(terms, rows, rest)
+            store(logs, 0, sums)
+            for k, offset in enumerate(offsets):
+                table[np.uint64((first + k) * BLOCK + row - block[0])] = logs[k] + offset
 
-    def add(
-        rows: Events, block: Span, bits: Bernoullis, scratch: Reals, table: Reals, sums: Reals
-    ) -> None:
-        """`sums` is laid out as the terms are."""
-        padded, gathered = bits.terms.shape[1], stack_array(lanes, np.float64)
-        for first in range(0, padded, lanes):
-            store(gathered, 0, splat(0.0, lanes))
-            for row in range(block[0], block[1]):
-                for k in range(min(lanes, len(bits.offsets) - first)):
-                    gathered[k] = table[np.uint64((first + k) * BLOCK + row - block[0])]
-                shares = load(gathered, 0, lanes)
-                if to_bits(shares != 0.0):
-                    for code in rows.codes[rows.starts[row] : rows.starts[row + 1]]:
-                        at = code * padded + first
-                        store(sums, at, load(sums, at, lanes) + shares)
 
-    name = f"bernoulli_{lanes}"
-    return Family(name, inlined(named(score, name)), inlined(named(add, name)))
+@inlined
+def _term(terms: Reals, rows: Events, at: int) -> Vector:
+    return load(terms, rows.codes[np.uint64(at)] * GROUP, GROUP)
+
+
+@inlined
+def _add(
+    rows: Events, block: Span, bits: Bernoullis, scratch: Reals, table: Reals, sums: Reals
+) -> None:
+    """`sums` is laid out as the terms are. Most rows have no share in most groups."""
+    for first in range(0, len(bits.offsets), GROUP):
+        own = sums[first * bits.terms.shape[1] :]
+        for row in range(block[0], block[1]):
+            shares = load_rows(table, first * BLOCK + row - block[0], BLOCK, 1, GROUP)
+            if to_bits(shares != 0.0):
+                for code in rows.codes[rows.starts[row] : rows.starts[row + 1]]:
+                    store(own, code * GROUP, load(own, code * GROUP, GROUP) + shares)
+
+
+BERNOULLI = Family("bernoulli", _score, _add)
