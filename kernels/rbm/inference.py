@@ -24,8 +24,8 @@ from ..lanes import (
 from ..pages import Span
 from ..shuffles import store_some
 from ..streams import Stream
-from .layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
 from ..tile import window
+from .layers import Layers, Singles, draw, draw_visible, fill, sigmoid, sigmoid_in_float64
 from .products import SIDE, STRIP, add_product, add_product_in_float64
 from .rows import Rows, read
 

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from ..compiler import ZERO, inlined, kernel
 from ..lanes import LANES, load, multiply_add, splat, store
 from ..pages import Span
-from .layers import Layers, Singles, draw, draw_visible, sigmoid
+from ..tickets import Board, Worker, claim, opens, report, reported
 from ..tile import window
+from .layers import Layers, Singles, draw, draw_visible, sigmoid
 from .products import SIDE, STRIP, add_product, transpose
 from .rows import Rows, read
-from .tickets import Board, claim, opens, report, reported
 
 
 class Rule(NamedTuple):
@@ -38,12 +38,6 @@ class Work(NamedTuple):
     terms: Singles  # (rows, hidden) probabilities, times the row's weight in the update
     hidden: Singles  # (chains, hidden)
     streams: NDArray[np.uint64]  # (tasks, STREAM_WORDS)
-
-
-class Worker(NamedTuple):
-    square: Singles  # (STRIP, STRIP) scratch
-    tasks: NDArray[np.int64]  # in the order that it tries them
-    patience: int
 
 
 class _Round(NamedTuple):
@@ -73,24 +67,25 @@ def train(
     order: NDArray[np.int64],
     rule: Rule,
     work: Work,
+    square: Singles,
     board: Board,
     tickets: int,
     worker: Worker,
 ) -> None:
-    """Do those of the first so many tickets that no other thread takes."""
+    """Do those of the first so many tickets that no other thread takes. `square` is scratch."""
     tasks = len(work.streams)
     for phase in range(reported(board) // tasks, (tickets - 1) // tasks + 1):
         if not opens(board, phase * tasks, worker.patience):
             return
         now = _round(rule, work, order.size, phase // 2)
-        for task in worker.tasks:
+        for task in worker.preference:
             ticket = phase * tasks + task
             if ticket >= tickets or not claim(board, task, ticket):
                 continue
             if phase % 2:
                 _hidden_task(layers, work, now, task, now.turn == rule.rounds - 1)
             else:
-                _visible_task(layers, rows, order, rule, work, now, task, worker.square)
+                _visible_task(layers, rows, order, rule, work, now, task, square)
             report(board)
 
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import glauber as gl
-from glauber.engine.rbm import trainer as rbm_trainer
+from glauber.engine import phases
 from glauber.kernels.compiler import kernel
 from glauber.kernels.gibbs.decision import decide_reals
 from glauber.kernels.lanes import LANES, load, splat
@@ -215,7 +215,7 @@ def test_threads_and_calls_never_change_a_result(hurry, persistent, monkeypatch)
     X, options = samples(310, 800), {"batch_size": 20, "n_iter": 2, "persistent": persistent}
     one = gl.BernoulliRBM(random_state=0, n_jobs=1, **options).fit(X)
     for name, value in hurry.items():
-        monkeypatch.setattr(rbm_trainer, name, value)
+        monkeypatch.setattr(phases, name, value)
     many = gl.BernoulliRBM(random_state=0, n_jobs=3, **options).fit(X)
     assert_same(one, many)
     np.testing.assert_array_equal(one.gibbs(X), many.gibbs(X))

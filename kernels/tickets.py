@@ -6,19 +6,24 @@ A thread waits only for tasks that are under way, and whoever ends a phase goes 
 any thread may come late or give up waiting, and the work is still done, with the same result.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba.core import cgutils, types
 from numpy.typing import NDArray
 
-from ..compiler import inlined
-from ..vector_type import Emitter, operation
+from .compiler import inlined
+from .vector_type import Emitter, operation
 
 Board: TypeAlias = NDArray[np.int64]
 """The count of reported tasks, then each task's claims: zeros at first, each `SPACING` apart."""
 
 SPACING = 16  # so that no two share a cache line
+
+
+class Worker(NamedTuple):
+    preference: NDArray[np.int64]  # a phase's tasks, in the order that this thread tries them
+    patience: int
 
 
 def _atomic(name: str) -> Any:
