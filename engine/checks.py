@@ -121,6 +121,14 @@ def finite_array(name: str, values: ArrayLike) -> NDArray[np.float64]:
     return read_only(array)
 
 
+def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """A finite float64 copy, which may be written."""
+    if (array := finite_array(name, values)).shape != shape:
+        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+    array.flags.writeable = True
+    return array
+
+
 def not_finite(name: str, index: tuple[int, ...], value: float) -> ValueError:
     kind = "NaN" if math.isnan(value) else "infinite"
     return ValueError(f"{name} must be finite, but {entry(name, index)} is {kind}")

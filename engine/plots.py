@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from .sampling.run import Run
 
 if TYPE_CHECKING:
     from .fitting.assessment import Assessment
+    from .maps.grid import Grid
     from .tempering.ladder import Ladder
 
 _CHAINS_SHOWN = 4
@@ -148,3 +150,23 @@ def _draw_agreement(
     span = min(ends), max(ends)
     axes.plot(span, span, color="0.55", linewidth=0.8, zorder=1)
     axes.set(title=title, xlabel="data", ylabel="model", xlim=span, ylim=span)
+
+
+def draw_u_matrix(grid: "Grid", heights: NDArray[np.float64], figure: Figure) -> Figure:
+    """A cell for each unit, the darker the further it lies from its neighbours."""
+    corners = 6 if grid.hexagonal else 4
+    angles = np.pi * (2 * np.arange(corners) + 1) / corners
+    outline = np.stack([np.cos(angles), np.sin(angles)], 1) / (2 * np.cos(np.pi / corners))
+    centres = grid.positions.reshape(-1, 1, 2)[..., ::-1]
+    cells = PolyCollection(list(centres + outline), array=heights.ravel(), cmap="bone_r")
+    cells.set_edgecolor("face")
+    figure.set_layout_engine("constrained")
+    axes = figure.subplots()
+    axes.add_collection(cells)
+    axes.margins(0.01)
+    axes.autoscale_view()
+    axes.invert_yaxis()
+    axes.set(aspect="equal", title=f"U-matrix of {grid.rows:,} x {grid.columns:,} units")
+    axes.set_axis_off()
+    figure.colorbar(cells, label="mean distance to the neighbouring units")
+    return figure

@@ -58,8 +58,9 @@ class Moments(NamedTuple):
         return Moments(sums, self.weight + samples.total_weight, self.rows + samples.count)
 
 
-def moments_of(samples: Samples, driver: Driver | None) -> Moments:
-    sums, fences = np.zeros((4, samples.width + PADDING)), fences_of(samples)
+def moments_of(samples: Samples, driver: Driver | None, fenced: bool = True) -> Moments:
+    sums = np.zeros((4, samples.width + PADDING))
+    fences = fences_of(samples) if fenced else NO_FENCES
     heaviest = int(samples.targets.weights.argmax()) if len(samples.targets.weights) else 0
     sums[PIVOT, : samples.width] = samples.part(slice(heaviest, heaviest + 1)).dense()
     if len(fences):

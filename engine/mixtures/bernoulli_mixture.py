@@ -75,7 +75,9 @@ class BernoulliMixture(Mixture):
 
     def _start(self, steps: BernoulliSteps, centres: Reals, given: dict[str, Reals]) -> Coins:
         is_whole = len(given) == len(Coins._fields)
-        return steps.bounded(Coins(**given) if is_whole else steps.around(centres)._replace(**given))
+        return steps.bounded(
+            Coins(**given) if is_whole else steps.around(centres)._replace(**given)
+        )
 
     def _keep(self, parameters: Coins) -> None:
         self.weights_, self.means_ = parameters

@@ -36,7 +36,7 @@ def floors_of(samples: Samples, means: Reals, variances: Reals) -> Reals:
     varies = scales > np.maximum(_ROUNDING * np.abs(means), 1e-145)
     usual = np.median(scales[varies]) if varies.any() else np.abs(means).max() or 1.0
     constant = np.maximum(usual, 1e-6 * np.abs(means))  # well above the rounding of a mean
-    return _FLOOR * np.maximum(np.where(varies, scales, constant), 1e-145) ** 2
+    return np.asarray(_FLOOR * np.maximum(np.where(varies, scales, constant), 1e-145) ** 2)
 
 
 def raised_to(floors: Reals, covariance: Reals) -> Reals:

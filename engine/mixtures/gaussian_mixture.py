@@ -14,7 +14,7 @@ from ..learning.tables import Table
 from ..neighbors.points import refuse_sparse_or_masked
 from .covariances import whiteners_of_precisions
 from .gaussian import KINDS, GaussianSteps, Normals
-from .mixture import Mixture, shaped
+from .mixture import Mixture
 
 
 @dataclass(repr=False, eq=False)
@@ -22,7 +22,7 @@ class GaussianMixture(Mixture):
     """A weighted sum of Gaussians, fitted by EM in float64.
 
     `covariance_type` is "full", "tied", "diag" or "spherical". With `reg_covar="auto"`, no variance
-    falls below a floor that follows each column's units. A number is added to every variance instead.
+    falls below a floor that follows each column's units. A number is added to them instead.
     """
 
     __module__ = "glauber"
@@ -53,7 +53,9 @@ class GaussianMixture(Mixture):
             precisions = self._spelt_out("precisions_init", count, width)
             given["whiteners"] = whiteners_of_precisions("precisions_init", precisions)
             is_full = precisions.ndim == 3
-            given["covariances"] = np.linalg.inv(precisions) if is_full else 1 / precisions
+            given["covariances"] = np.asarray(
+                np.linalg.inv(precisions) if is_full else 1 / precisions, float
+            )
         return given
 
     def _start(self, steps: GaussianSteps, centres: Reals, given: dict[str, Reals]) -> Normals:
@@ -66,7 +68,7 @@ class GaussianMixture(Mixture):
         is_full = whiteners.ndim == 3
         factors = whiteners.mT if is_full else whiteners
         precisions = factors @ whiteners if is_full else whiteners**2
-        distinct = {"tied": np.s_[0], "spherical": np.s_[:, 0]}.get(self._kind, np.s_[:])
+        distinct: Any = {"tied": np.s_[0], "spherical": np.s_[:, 0]}.get(self._kind, ...)
         self.covariances_, self.precisions_cholesky_, self.precisions_ = (
             each[distinct].copy() for each in (covariances, factors, precisions)
         )
@@ -93,7 +95,7 @@ class GaussianMixture(Mixture):
             "diag": (rows, rows),
             "spherical": (rows[:1], rows),
         }[self._kind]
-        array = shaped(name, getattr(self, name), given)
+        array = checks.shaped(name, getattr(self, name), given)
         return np.broadcast_to(array[:, None] if array.ndim == 1 else array, wanted)
 
     def _n_parameters(self) -> int:

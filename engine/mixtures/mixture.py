@@ -69,7 +69,9 @@ class Mixture(DensityMixin, Estimator):
                 before = getattr(self, "lower_bound_", -math.inf)
                 best = self._climb(steps, self._parameters(), driver, before)
             else:
-                climbs = (self._climb(steps, start, driver) for start in self._starts(steps, driver))
+                climbs = (
+                    self._climb(steps, start, driver) for start in self._starts(steps, driver)
+                )
                 best = max(climbs, key=lambda climb: climb.history[-1:])
             self._keep(best.parameters)
             self.lower_bounds_, self.converged_ = best.history, best.converged
@@ -153,7 +155,9 @@ class Mixture(DensityMixin, Estimator):
         for restart in range(restarts):
             driver.begin("starting", None, "steps")
             stream = np.random.default_rng([random, restart])
-            yield self._start(steps, starting_centres(steps, self.n_components, method, stream), given)
+            yield self._start(
+                steps, starting_centres(steps, self.n_components, method, stream), given
+            )
 
     def _given(self, count: int, width: int) -> dict[str, Reals]:
         """The parameters whose start the user has fixed."""
@@ -161,7 +165,7 @@ class Mixture(DensityMixin, Estimator):
         if self.weights_init is not None:
             given["weights"] = checked_weights("weights_init", self.weights_init, count)
         if self.means_init is not None:
-            given["means"] = shaped("means_init", self.means_init, (count, width))
+            given["means"] = checks.shaped("means_init", self.means_init, (count, width))
         return given
 
     @contextlib.contextmanager
@@ -202,7 +206,7 @@ class Mixture(DensityMixin, Estimator):
         count = len(self.weights_)
         width = self.__dict__.setdefault("n_features_in_", np.shape(self.means_)[-1])
         weights = checked_weights("weights_", self.weights_, count)
-        return weights, shaped("means_", self.means_, (count, width))
+        return weights, checks.shaped("means_", self.means_, (count, width))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "means_" in vars(self)
@@ -229,14 +233,8 @@ class Mixture(DensityMixin, Estimator):
         raise NotImplementedError
 
 
-def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Reals:
-    if (array := checks.finite_array(name, values)).shape != shape:
-        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
-    return array.copy()
-
-
 def checked_weights(name: str, values: ArrayLike, count: int) -> Reals:
-    weights = shaped(name, values, (count,))
+    weights = checks.shaped(name, values, (count,))
     if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
         raise ValueError(f"{name} must be probabilities that sum to 1, not {weights}")
     return np.asarray(weights / weights.sum())

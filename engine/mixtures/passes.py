@@ -51,7 +51,7 @@ class Passes:
         work.sums.fill(0)
         masses = self._run(components, mode, work, self._samples.targets.weights, NO_ANSWERS)
         sums = work.sums[:, : self._shape.sums].sum(axis=0)
-        return Totals(float(masses[count]) / work.count, masses[:count], sums)
+        return Totals(float(masses[count]) / work.rows, masses[:count], sums)
 
     def answers(
         self,
@@ -61,7 +61,7 @@ class Passes:
         labels: bool = False,
         table: bool = False,
     ) -> Answers:
-        count, columns = self._work.count, self._shape.components
+        count, columns = self._work.rows, self._shape.components
         what = f"{count:,} x {columns:,} probabilities"
         memory.require(8 * count * columns * table, what, "predict in batches")
         out = Answers(

@@ -26,7 +26,7 @@ def starting_centres(
 
 
 def _spread_out(steps: Steps[Any], count: int, random: np.random.Generator) -> Reals:
-    """k-means++: of a few rows drawn by their squared distance, the best becomes the next centre."""
+    """k-means++: of a few rows drawn by their squared distance, the best is the next centre."""
     weights = steps.samples.targets.weights
     costs, centres = np.full(steps.samples.count, np.inf), []
     chances = weights if len(weights) else np.ones(steps.samples.count)
@@ -44,7 +44,7 @@ def _spread_out(steps: Steps[Any], count: int, random: np.random.Generator) -> R
 def _drawn(chances: Reals, count: int, random: np.random.Generator) -> Order:
     """The last row, if none has a chance: every row then lies on a centre already."""
     ends = np.cumsum(chances)
-    return np.searchsorted(ends[:-1], random.random(count) * ends[-1], "right")
+    return np.asarray(np.searchsorted(ends[:-1], random.random(count) * ends[-1], "right"))
 
 
 def _settled(steps: Steps[Any], centres: Reals) -> Reals:

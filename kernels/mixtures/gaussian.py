@@ -135,7 +135,7 @@ def _full_adder(lanes: int) -> Callable[..., None]:
     def add(
         sharers: Any, shares: Reals, pivots: Reals, width: int, scratch: Reals, sums: Reals
     ) -> None:
-        """`sums` is (1 + features, features): the differences, then a lower triangle of products."""
+        """`sums` is (1 + features, features): the differences, then their products' triangle."""
         padded, depth = len(pivots), len(sharers)
         # Each strip of features lies on its own, so that a tile reads both factors in order.
         gaps, weighted = BLOCK * padded, 2 * BLOCK * padded
@@ -152,7 +152,9 @@ def _full_adder(lanes: int) -> Callable[..., None]:
             for j in range(0, i + 1, strip):
                 right, at = Window(scratch, gaps + j * depth, strip), (1 + i) * padded + j
                 products = product(splat(0.0, tile), left, right, depth, ZERO)
-                store_rows(sums, at, padded, strip, products + load_rows(sums, at, padded, strip, tile))
+                store_rows(
+                    sums, at, padded, strip, products + load_rows(sums, at, padded, strip, tile)
+                )
 
     return inlined(named(add, "full", lanes))
 

@@ -38,7 +38,7 @@ class Family(NamedTuple):
 class Work(NamedTuple):
     """The arrays have a row for each *piece*: a stretch of blocks that has sums of its own."""
 
-    count: int  # of all rows
+    rows: int  # in all
     blocks: int  # in a piece
     table: Reals
     scratch: Reals
@@ -137,9 +137,9 @@ def passer(family: Family) -> Callable[..., None]:
             table, scratch = work.table[piece], work.scratch[piece]
             for step in range(steps[0], steps[1]):
                 first = (piece * work.blocks + step) * BLOCK
-                if first >= work.count:
+                if first >= work.rows:
                     break
-                block = first, min(first + BLOCK, work.count)
+                block = first, min(first + BLOCK, work.rows)
                 score(rows, block, components, scratch, table)
                 masses = work.masses[piece, : len(components.offsets) + 1]
                 _weigh(table, block, weights, mode, masses, summing, out)

@@ -19,6 +19,7 @@ _HOMES = {
     "FourierBasis": "engine.learning.bases",
     "GaussianMixture": "engine.mixtures.gaussian_mixture",
     "HebbRegressor": "engine.learning.hebb",
+    "HebbianNetwork": "engine.hebbian.network",
     "KNeighborsClassifier": "engine.neighbors.estimators",
     "KNeighborsRegressor": "engine.neighbors.estimators",
     "Ladder": "engine.tempering.ladder",
@@ -28,6 +29,7 @@ _HOMES = {
     "NearestNeighbors": "engine.neighbors.estimators",
     "Perceptron": "engine.learning.perceptron",
     "Run": "engine.sampling.run",
+    "SelfOrganizingMap": "engine.maps.estimator",
     "TuningCurves": "engine.learning.bases",
     "anneal": "engine.annealing.anneal",
     "exact": "engine.sampling.exact",
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from .engine.files.read import read_model as read_model
     from .engine.fitting.assessment import Assessment as Assessment
     from .engine.fitting.learner import BoltzmannLearner as BoltzmannLearner
+    from .engine.hebbian.network import HebbianNetwork as HebbianNetwork
     from .engine.learning.adatron import Adatron as Adatron
     from .engine.learning.bases import FourierBasis as FourierBasis
     from .engine.learning.bases import TuningCurves as TuningCurves
@@ -60,6 +63,7 @@ if TYPE_CHECKING:
     from .engine.learning.linear_classifier import LinearClassifier as LinearClassifier
     from .engine.learning.mlp import MLPClassifier as MLPClassifier
     from .engine.learning.perceptron import Perceptron as Perceptron
+    from .engine.maps.estimator import SelfOrganizingMap as SelfOrganizingMap
     from .engine.mixtures.bernoulli_mixture import BernoulliMixture as BernoulliMixture
     from .engine.mixtures.gaussian_mixture import GaussianMixture as GaussianMixture
     from .engine.models.machine import BoltzmannMachine as BoltzmannMachine
