@@ -46,7 +46,7 @@ class BernoulliMixture(Mixture):
         events, plain = events_of(samples, self._coding, driver)
         if plain:
             return events
-        low, _, high = range_of(samples)
+        low, high = range_of(samples)
         if self.binarize is not None:
             return events
         if learning and low < high:
@@ -98,7 +98,7 @@ class BernoulliMixture(Mixture):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = True
         return tags
 
 

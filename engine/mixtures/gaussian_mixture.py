@@ -10,8 +10,6 @@ from ...kernels.learning.arrays import Reals
 from .. import checks
 from ..driver import Driver
 from ..learning.samples import Samples
-from ..learning.tables import Table
-from ..neighbors.points import refuse_sparse_or_masked
 from .covariances import whiteners_of_precisions
 from .gaussian import KINDS, GaussianSteps, Normals
 from .mixture import Mixture
@@ -35,10 +33,6 @@ class GaussianMixture(Mixture):
     @property
     def _kind(self) -> str:
         return checks.choice("covariance_type", self.covariance_type, KINDS)
-
-    def _table(self, X: Any, reset: bool) -> Table:
-        refuse_sparse_or_masked("X", X)
-        return super()._table(X, reset)
 
     def _refuse_bad_values(self, samples: Samples) -> None:
         samples.refuse_non_finite()
