@@ -13,6 +13,7 @@ from .rbm import report as rbm
 from .sampling import report as sampling
 from .scale import report as scale
 from .tables import DOCS, setting
+from .unsupervised import report as unsupervised
 
 
 def main(path):
@@ -25,6 +26,7 @@ def main(path):
         "learning": learning,
         "fitting": fitting,
         "rbm": rbm,
+        "unsupervised": unsupervised,
     }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
             machine = setting(run["machine_info"], subject.PACKAGES, results)
