@@ -1,4 +1,4 @@
-"""Figures. Only this module imports matplotlib's drawing code."""
+"""Figures of runs, ladders, fits and maps. It is imported only when one is drawn."""
 
 import math
 from typing import TYPE_CHECKING

@@ -76,11 +76,15 @@ class Work(NamedTuple):
 
 
 @inlined
+def _copy(row: Points, copy: Reals) -> None:
+    for j in range(len(row)):
+        copy[j] = row[j]
+
+
+@inlined
 def _gather(X: Points, picks: Order, block: Reals, gaps: Reals, order: NDArray[np.int64]) -> None:
     for i, pick in enumerate(picks):
-        row, copy = X[pick], block[i]
-        for j in range(len(row)):
-            copy[j] = row[j]
+        _copy(X[pick], block[i])
         for earlier in range(i):
             gaps[earlier, i] = sqeuclidean(block, earlier, block, i, order)
 
@@ -195,6 +199,26 @@ def organise(
                 if task == tasks - 1:
                     _gather(X, picks, work.blocks[turn], work.gaps[turn], work.summing_order)
             report(board)
+
+
+@kernel
+def find_winners(
+    X: Points, sheet: Sheet, block: Reals, distances: Reals, units: Order, squares: Reals
+) -> None:
+    """Fill `units` with each sample's nearest few, and `squares` with their squared distances."""
+    for first in range(0, len(X), len(block)):
+        count = min(len(block), len(X) - first)
+        for i in range(count):
+            _copy(X[first + i], block[i])
+        for panel, out in enumerate(distances):
+            _distances_to_panel(
+                block, ZERO, count, sheet.weights, sheet.handicaps, panel * PANEL, out
+            )
+        for i in range(count):
+            for rank in range(units.shape[1]):
+                units[first + i, rank] = unit = _nearest(distances, i)
+                place = unit // PANEL, i, unit % PANEL
+                squares[first + i, rank], distances[place] = distances[place], np.inf
 
 
 @kernel

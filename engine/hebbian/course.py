@@ -9,10 +9,10 @@ from ...kernels import hebbian as rules
 from ...kernels.learning.arrays import Reals
 from ..driver import Driver, Span
 from ..errors import ConvergenceError
-from ..learning.group import IN_ORDER
 from ..learning.moments import Moments, Units
 from ..learning.samples import Samples, too_large
 from ..learning.visits import visits
+from .axes import misses_of, straighten
 from .cells import Population, Wiring
 
 _FIRST_STRETCH = 256  # samples, before the rates are first set again
@@ -20,10 +20,12 @@ _FIRST_RUN = 4096
 _MOST_SAMPLES = 2**26
 _MOST_EPOCHS = 256
 _GROWTH = 1e6
+_RAREST = 100  # windows
 _STILL = 1e-2  # of the way that the weights have come
 _RESIDUAL = 3e-3  # of an eigenvalue
 _CREEPING = 0.05  # the share of outputs that may move on, as those between stripes do
 _MOST_SLACK = 6
+_UNRESOLVED = 1e-15  # of the whole variance
 _NO_VARIANCE = 1e-20  # of the whole
 
 
@@ -64,6 +66,7 @@ class Course:
         self._driver, self._start = driver, learnt.start
         self._powers, self._steps = learnt.powers, learnt.steps
         self._cells = Population(samples, wiring, *learnt[:2], inputs.mean)
+        self._is_sanger = wiring.rule.kind == rules.SANGER
         reach = 1.0 if wiring.lateral is None else abs(wiring.lateral).sum(axis=1).max()
         self._stiffness = inputs.energy * reach
 
@@ -81,7 +84,7 @@ class Course:
             self._cells.state[:, rules.DIVISOR] = self._scales()
             stretch = np.zeros_like(squares)
             for at, count, order in visits(self._samples.count, seed, first, last):
-                gains = self._gains(count)
+                gains = self._gains(count, ending)
                 if ending and self._rate is None:
                     gains *= np.arange(end - at, end - at - count, -1) * (2 / (end - start))
                 stretch += self._cells.learn(order, gains, self._driver)
@@ -91,8 +94,10 @@ class Course:
             self._powers = kept * self._powers + (1 - kept) * stretch / (last - first)
             first, squares = last, squares + stretch
         if self._rate is None and self._wiring.finds_axes and end > start:
-            self._straighten()
-        return np.asarray(squares / max(1, end - start))
+            straighten(self._cells.weights, self._is_sanger)
+        squares /= max(1, end - start)
+        self._watch_selectivity(squares)
+        return squares
 
     def settle(self, seed: int) -> int:
         """Make ever longer runs, until more would change little. Gives the epochs in all."""
@@ -104,7 +109,9 @@ class Course:
             powers, done = self.run(epochs, seed, True), epochs[1]
             moved = float(np.linalg.norm(weights - before))
             # Near ties and heavy tails make the last digits cost far more than they are worth.
-            slack = np.sqrt(min(done * count / 2**19, done / 8)).clip(1, _MOST_SLACK)
+            slack = np.sqrt(min(done * count * (100 + weights.size) / 2**26, done / 8)).clip(
+                1, _MOST_SLACK
+            )
             if self._rate is not None:  # they never stop, but no longer head anywhere
                 steady = np.allclose(
                     powers, earlier[1], _STILL * slack, _NO_VARIANCE * powers.max()
@@ -117,6 +124,7 @@ class Course:
                 settled = np.mean(last > _STILL * slack * whole) < _CREEPING
             if settled:
                 return done
+            self._driver.begin("learning", None, "samples")
         raise ConvergenceError(
             f"the weights had not settled after {done:,} epochs. Give a number of epochs to take "
             "them as they are then"
@@ -132,7 +140,7 @@ class Course:
         scales = self._powers if self._wiring.finds_axes else self._stiffness
         return scales + _NO_VARIANCE * self._inputs.energy + 1e-300
 
-    def _gains(self, count: int) -> Reals:
+    def _gains(self, count: int, ending: bool) -> Reals:
         if self._rate is not None:
             return np.full(count, self._rate)
         seen = np.arange(self._steps, self._steps + count, dtype=float)
@@ -140,7 +148,7 @@ class Course:
             return 20 / (400 + seen)
         rule = self._wiring.rule
         most = rule.follow / 8 if rule.kind == rules.BCM else 1e-3  # or its threshold would lag
-        return np.minimum(most, 1 / np.sqrt(1 + seen))
+        return np.minimum(most, (10 if ending else 1) / np.sqrt(1 + seen))
 
     def _watch(self, squares: Reals) -> None:
         kind, largest = self._wiring.rule.kind, np.abs(self._cells.weights).max()
@@ -162,32 +170,19 @@ class Course:
             f"the weights grew without bound, and were left as they were. {cure}"
         )
 
-    def _straighten(self) -> None:
-        """Take out the last of the noise in lengths and, for Sanger's rule, in angles.
-
-        That also leaves an output for which there is no variance at right angles to the data.
-        """
-        weights = self._cells.weights
-        if self._wiring.rule.kind == rules.SANGER:
-            axes, triangle = np.linalg.qr(weights.T)
-            weights[:] = (axes * np.where(triangle.diagonal() < 0, -1, 1)).T
-        else:
-            weights /= np.linalg.norm(weights, axis=1, keepdims=True) + 1e-300
+    def _watch_selectivity(self, squares: Reals) -> None:
+        """At rest, a BCM output's mean square is about the samples for each one that it answers."""
+        rule = self._wiring.rule
+        is_free = rule.kind == rules.BCM and self._rate is None and not rule.bounded
+        if is_free and squares.max() * rule.follow > _RAREST:
+            raise ConvergenceError(
+                "an output came to answer so few samples that its threshold forgets them in "
+                "between, and its weights grew without bound. Set bounds, or a longer window"
+            )
 
     def _is_at_axes(self, tolerance: float) -> bool:
-        """An epoch at a vanishing rate moves each w by that rate times `C w - (w'C w) w`."""
-        count, step = self._samples.count, 1e-5
-        probe = Population(self._samples, self._wiring, *self.learnt[:2], self._inputs.mean)
-        probe.state[:, rules.DIVISOR] = scales = self._scales()
-        variances = np.zeros_like(self._powers)
-        for _, size, order in visits(count, IN_ORDER, 0, count):
-            variances += probe.learn(order, np.full(size, step / count), self._driver) / count
-        residuals = np.linalg.norm(probe.weights - self._cells.weights, axis=1) * scales / step
-        if (residuals > tolerance * variances)[
-            variances > _NO_VARIANCE * self._inputs.energy
-        ].any():
-            return False
-        if self._wiring.rule.kind == rules.SANGER:  # near ties are slow to sort themselves
-            order = np.argsort(-variances, kind="stable")
-            self._cells.weights[:], self._powers = self._cells.weights[order], self._powers[order]
-        return True
+        weights, mean = self._cells.weights, self._inputs.mean
+        self._powers, misses = misses_of(
+            weights, self._samples, mean, self._is_sanger, self._driver
+        )
+        return bool((misses <= tolerance * self._powers + _UNRESOLVED * self._inputs.energy).all())

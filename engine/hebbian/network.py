@@ -98,13 +98,22 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
 
     def transform(self, X: ArrayLike) -> Reals:
         """The outputs for each sample less `mean_`: (samples, n_components), in float64."""
-        check_is_fitted(self)
-        weights = self._components(len(self.components_))
-        if (lateral := checked_lateral(self.lateral, len(weights))) is not None:
-            weights = lateral @ weights
+        weights = self._effective_weights()
         offsets = -(weights * self.mean_).sum(axis=1)
         with self._driver() as driver:
             return scores_of(self._samples(X, reset=False), Weights(weights, offsets), driver)
+
+    def inverse_transform(self, X: ArrayLike) -> Reals:
+        """The samples nearest to `mean_` that give these outputs, or come closest to them."""
+        weights = self._effective_weights()
+        outputs = checks.shaped("X", X, (*np.shape(X)[:1], len(weights)))
+        return np.asarray(self.mean_ + outputs @ np.linalg.pinv(weights).T)
+
+    def _effective_weights(self) -> Reals:
+        check_is_fitted(self)
+        weights = self._components(len(self.components_))
+        lateral = checked_lateral(self.lateral, len(weights))
+        return weights if lateral is None else np.asarray(lateral @ weights)
 
     def _samples(self, X: Any, reset: bool) -> Samples:
         refuse_sparse_or_masked("X", X)
@@ -135,7 +144,11 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         else:
             weights = _random_weights(wiring, inputs, count, np.random.default_rng(seed))
             if given is not None:
-                weights = checks.shaped("components_init", given, (count, width))
+                # Weights at right angles to all samples would never leave there.
+                nudge = 1e-6 * weights * (rate is None and wiring.finds_axes)
+                weights = checks.shaped("components_init", given, (count, width)) + nudge
+                if wiring.lateral is None and not weights.any(axis=1).all():
+                    raise ValueError("components_init has a row of zeros, which would never learn")
             powers = np.full(count, inputs.energy)
             learnt = Learnt(weights, np.zeros(count), powers, 0, np.abs(weights).max())
         if not wiring.low <= learnt.weights.min() <= learnt.weights.max() <= wiring.high:
@@ -151,9 +164,11 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         if (window := checks.real("window", self.window)) < 1:
             raise ValueError(f"window must be at least 1 sample, not {window}")
         default = (0, 1) if kind == rules.SUBTRACTIVE else (-math.inf, math.inf)
-        bounds = checks.numeric_array("bounds", default if self.bounds is None else self.bounds)
-        if bounds.shape != (2,) or not bounds[0] < bounds[1]:
-            raise ValueError(f"bounds must be (low, high) with low < high, not {self.bounds!r}")
+        bounds = np.asarray(default if self.bounds is None else self.bounds)
+        if bounds.shape != (2,) or bounds.dtype.kind not in "iuf" or not bounds[0] < bounds[1]:
+            raise ValueError(
+                f"bounds must be two numbers with low < high, and inf for none, not {self.bounds!r}"
+            )
         if automatic and kind in (rules.HEBB, rules.COVARIANCE) and np.isinf(bounds).any():
             kind = rules.OJA  # only the direction means anything, and Oja's term leaves that alone
         rule = rules.Rule(kind, bool(np.isfinite(bounds).any()), automatic, 1 / window)

@@ -9,18 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ...kernels.learning.arrays import Reals
+from ...kernels.learning.arrays import Order, Reals
 from ...kernels.learning.order import MOST_SAMPLES
 from ...kernels.neighbors.exact import Points
 from .. import checks, memory
 from ..estimator import Estimator
 from ..learning.group import IN_ORDER
-from ..neighbors.answers import Nearest
 from ..neighbors.pairwise import pairwise_distances
 from ..neighbors.points import as_points, refuse_sparse_or_masked, refuse_vanishing, survey
 from .grid import Grid
 from .starts import on_principal_plane
-from .training import EUCLIDEAN, Fall, nearest_units, train_in_batches, train_online
+from .training import Fall, train_in_batches, train_online
+from .winners import EUCLIDEAN, winners_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +82,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """Each sample's nearest unit, numbered row by row."""
-        return self._nearest(X, 1).rows.ravel()
+        return self._nearest(X, 1)[0].ravel()
 
     def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.int64]:
         return self.fit(X).predict(X)
@@ -94,7 +94,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def quantization_error(self, X: ArrayLike) -> float:
         """The mean distance from a sample to its nearest unit."""
-        return float(self._nearest(X, 1).distances.mean())
+        return float(self._nearest(X, 1)[1].mean())
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Minus the quantisation error."""
@@ -102,7 +102,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def topographic_error(self, X: ArrayLike) -> float:
         """The share of samples whose two nearest units are not neighbours on the grid."""
-        units = self._nearest(X, min(2, self._grid.units)).rows
+        units = self._nearest(X, min(2, self._grid.units))[0]
         return float(np.mean(~self._grid.touch(units[:, 0], units[:, -1])))
 
     def u_matrix(self) -> Reals:
@@ -133,9 +133,12 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         shape = (*self._grid[:2], self.n_features_in_)
         return checks.shaped("weights_", self.weights_, shape).reshape(-1, shape[2])
 
-    def _nearest(self, X: Any, count: int) -> Nearest:
+    def _nearest(self, X: Any, count: int) -> tuple[Order, Reals]:
+        weights, points = self._weights(), self._points(X, reset=False)
         with self._driver() as driver:
-            return nearest_units(self._weights(), self._points(X, reset=False), count, driver)
+            for name, values in ("weights_", weights), ("X", points):
+                survey(name, values, EUCLIDEAN, driver)
+            return winners_of(points, self._grid, weights, count, driver)
 
     def _points(self, X: Any, reset: bool) -> Points:
         refuse_sparse_or_masked("X", X)

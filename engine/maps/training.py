@@ -6,24 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.learning.arrays import Reals
-from ...kernels.maps import PANEL, STEP, Lesson, Sheet, Work, add_to_winners, organise
+from ...kernels.maps import PANEL, Lesson, Work, add_to_winners, organise
 from ...kernels.neighbors.exact import Points, summing_order
-from ...kernels.tile import HEIGHT
 from .. import memory
 from ..blas import one_blas_thread
 from ..driver import Driver
 from ..learning.visits import visits
-from ..neighbors.answers import Nearest
-from ..neighbors.index import Index
-from ..neighbors.metrics import METRICS
 from ..phases import Phases
 from .grid import Grid
-
-EUCLIDEAN = METRICS["euclidean"]
+from .winners import distance_room, sheet_of, winners_of
 
 _MOST_TASKS = 16
 _TASK_SECONDS = 5e-6
-_SPARE_ROWS = 5  # that a tile of distances may write
 _ADDED_AT_ONCE = 2**22
 
 
@@ -38,11 +32,6 @@ class Fall(NamedTuple):
         return np.asarray(self.start * np.exp(shares * np.log(self.end / self.start)))
 
 
-def nearest_units(weights: Reals, X: Points, count: int, driver: Driver) -> Nearest:
-    with Driver(driver.threads) as quiet:
-        return Index(memory.frozen(weights), EUCLIDEAN, quiet).nearest(X, count, quiet)
-
-
 def train_online(
     X: Points,
     grid: Grid,
@@ -53,14 +42,14 @@ def train_online(
     seed: int,
     driver: Driver,
 ) -> Reals:
-    sheet = _sheet(grid, weights)
+    sheet = sheet_of(grid, weights)
     panels, depth, _ = sheet.weights.shape
     # A longer block saves visits to the weights, and costs more work between its own samples.
     block = 4 if depth <= 16 or grid.units < 64 else 12 if depth <= 256 else 24
     work = Work(
         memory.aligned_zeros((2, block, depth), float),
         np.zeros((2, block, block)),
-        memory.aligned_zeros((panels, block + _SPARE_ROWS, PANEL), float),
+        distance_room(sheet, block),
         memory.aligned_zeros((block, (panels + 1) * PANEL), float),
         np.zeros_like(sheet.places),
         summing_order(depth),
@@ -76,18 +65,6 @@ def train_online(
     return sheet.weights.mT.reshape(-1, depth)[: grid.units, : X.shape[1]].copy()
 
 
-def _sheet(grid: Grid, weights: Reals) -> Sheet:
-    panels, depth = -(-grid.units // PANEL), -(-weights.shape[1] // HEIGHT) * HEIGHT
-    padded = np.zeros((panels * PANEL, depth))
-    padded[: grid.units, : weights.shape[1]] = weights
-    turned = memory.aligned_zeros((panels, depth, PANEL), float)
-    turned[:] = padded.reshape(panels, PANEL, depth).mT
-    handicaps = np.where(np.arange(len(padded)) < grid.units, 0, 1e308)
-    places = np.full((3, max(grid.rows, grid.columns) + STEP), np.inf)
-    places[0, : grid.rows], places[1:, : grid.columns] = grid.heights, grid.offsets
-    return Sheet(turned, handicaps, grid.rows, grid.columns, places)
-
-
 def train_in_batches(
     X: Points, grid: Grid, weights: Reals, epochs: int, sigma: Fall, driver: Driver
 ) -> Reals:
@@ -96,7 +73,7 @@ def train_in_batches(
     driver.begin("learning", epochs, "epochs")
     with one_blas_thread():
         for epoch in range(epochs):
-            winners = nearest_units(weights, X, 1, driver).rows.ravel()
+            winners = winners_of(X, grid, weights, 1, driver)[0].ravel()
             sums = np.zeros((grid.units, X.shape[1] + 1))
             for first in range(0, len(X), height):
                 add_to_winners(X[first : first + height], winners[first : first + height], sums)

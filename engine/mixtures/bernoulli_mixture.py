@@ -27,6 +27,8 @@ class BernoulliMixture(Mixture):
     __module__ = "glauber"
 
     _: KW_ONLY
+    tol: float = 1e-8  # latent classes overlap, so EM creeps long before it arrives
+    max_iter: int = 10_000
     binarize: float | None = None
     min_probability: float = 1e-10
 
@@ -48,15 +50,17 @@ class BernoulliMixture(Mixture):
             return events
         low, high = range_of(samples)
         if self.binarize is not None:
+            if learning and low <= self.binarize < high:
+                self._values = low, high
             return events
         if learning and low < high:
             self._values = low, high
             events, plain = events_of(samples, self._coding, driver)
         if not plain:
-            zero, threshold, one = self._coding
             warnings.warn(
-                f"X holds values other than {zero:g} and {one:g}, so those above {threshold:g} "
-                "were read as 1. Set binarize to choose the threshold, and mark gaps with NaN",
+                f"X is not binary: it has values from {low:g} to {high:g}, and those up to "
+                f"{self._coding.threshold:g} were read as 0. Set binarize to choose the threshold, "
+                "and mark missing values with NaN",
                 stacklevel=5,
             )
         return events

@@ -11,17 +11,18 @@ from ...kernels.mixtures.gaussian import Gaussians, gaussian_family, lanes_for, 
 from ...kernels.mixtures.posterior import HARD, RAW, SOFT, Answers
 from ..driver import Driver
 from ..learning.samples import Samples, too_large
-from .covariances import floors_of, whiteners_of
+from .covariances import Floor, floors_of, whiteners_of
 from .passes import Passes, Shape
 from .steps import Steps
 
 KINDS = "full", "tied", "diag", "spherical"
 
+_NOT_SHARED = np.empty((0, 0))
 _CANCELS = 1e4  # a squared step of the mean, in variances, past which the sums lose digits
 
 
 class Normals(NamedTuple):
-    """Tied and spherical covariances are spelt out, as full and as diagonal ones."""
+    """Spherical covariances are spelt out as diagonal ones, and a tied one is a stack of one."""
 
     weights: Reals
     means: Reals
@@ -58,9 +59,7 @@ class GaussianSteps(Steps[Normals]):
         return -2 * moments.objective, moments.means
 
     def around(self, centres: Reals) -> Normals:
-        # Distances need no matrix, but the sums do, and one family serves both.
-        spheres = self._spheres(centres, self._full)
-        moments = self._careful_moments(spheres, HARD, self._full)
+        moments = self._careful_moments(self._spheres(centres), HARD, self._full)
         pooled = np.tensordot(moments.masses / moments.masses.sum(), moments.scatters, 1)
         moments.scatters[moments.masses == 0] = pooled
         return self._maximised(moments)
@@ -85,14 +84,14 @@ class GaussianSteps(Steps[Normals]):
         padded[tuple(map(slice, values.shape))] = values
         return padded.reshape(len(values), -1)
 
-    def _spheres(self, centres: Reals, full: bool = False) -> Gaussians:
-        """Components whose log-density is minus half the squared distance."""
-        count, width = centres.shape
-        ones = np.eye(width) if full else np.ones(width)
-        means = self._pad(centres)
-        return Gaussians(
-            np.zeros(count), means, self._pad(np.broadcast_to(ones, (count, *ones.shape))), means
-        )
+    def _spheres(self, centres: Reals) -> Gaussians:
+        """Components whose log-density is minus half the squared distance.
+
+        Whole numbers tie often. A slight handicap decides those, or the data's units would.
+        """
+        means, handicaps = self._pad(centres), 1 + 1e-10 * np.arange(len(centres))
+        whiteners = np.outer(handicaps, np.ones(self._padded))
+        return Gaussians(np.zeros(len(centres)), means, whiteners, means, _NOT_SHARED)
 
     def _packed(self, parameters: Normals) -> Gaussians:
         weights, means, _, whiteners = parameters
@@ -100,8 +99,12 @@ class GaussianSteps(Steps[Normals]):
         with np.errstate(divide="ignore"):  # an empty component is never the likeliest
             offsets = np.log(weights) + np.log(diagonals).sum(axis=1)
         offsets -= means.shape[1] * math.log(2 * math.pi) / 2
-        means = self._pad(means)
-        return Gaussians(offsets, means, self._pad(whiteners), means)
+        means, whiteners = self._pad(means), self._pad(whiteners)
+        if self._kind != "tied":
+            return Gaussians(offsets, means, whiteners, means, _NOT_SHARED)
+        origin, matrix = means[weights.argmax()], whiteners.reshape(self._padded, -1)
+        whitened, shared = (means - origin) @ matrix.T, np.vstack([origin, matrix])
+        return Gaussians(offsets, whitened, np.ones_like(means), means, shared)
 
     def _moments(self, gaussians: Gaussians, mode: int, full: bool) -> tuple[_Moments, bool]:
         """And whether some mean has moved too far for its variance to be trusted."""
@@ -142,13 +145,10 @@ class GaussianSteps(Steps[Normals]):
         if self._added:
             covariances += self._added * (np.eye(width) if self._full else 1)
         if self._kind == "tied":
-            covariances = np.tensordot(weights, covariances, 1)[None]
+            covariances, masses = np.tensordot(weights, covariances, 1)[None], masses.sum()[None]
         elif before is not None:  # an empty component stays as it is
             covariances[masses == 0] = before[masses == 0]
         if self._kind == "spherical":
             covariances[:] = covariances.mean(axis=1, keepdims=True)
-        floors = self._floors if self._added is None else None
-        whiteners = whiteners_of(covariances, floors, self._driver)
-        if self._kind == "tied":
-            covariances, whiteners = (a.repeat(len(means), 0) for a in (covariances, whiteners))
-        return Normals(weights, means, covariances, whiteners)
+        floor = Floor(self._floors, before, masses) if self._added is None else None
+        return Normals(weights, means, covariances, whiteners_of(covariances, floor, self._driver))

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import bandwidth
 
 from ...kernels.learning.arrays import Reals
 from .. import checks
 from ..driver import Driver
 from ..learning.samples import Samples
-from .covariances import whiteners_of_precisions
+from .covariances import whiteners_of, whiteners_of_precisions
 from .gaussian import KINDS, GaussianSteps, Normals
 from .mixture import Mixture
 
@@ -64,32 +65,36 @@ class GaussianMixture(Mixture):
         precisions = factors @ whiteners if is_full else whiteners**2
         distinct: Any = {"tied": np.s_[0], "spherical": np.s_[:, 0]}.get(self._kind, ...)
         self.covariances_, self.precisions_cholesky_, self.precisions_ = (
-            each[distinct].copy() for each in (covariances, factors, precisions)
+            each[distinct].copy("K") for each in (covariances, factors, precisions)
         )
 
     def _parameters(self) -> Normals:
         weights, means = self._weights_and_means()
-        covariances, factors = (
-            self._spelt_out(name, *means.shape) for name in ("covariances_", "precisions_cholesky_")
-        )
+        covariances = self._spelt_out("covariances_", *means.shape)
+        if "precisions_cholesky_" not in vars(self):  # a user has set the others
+            with self._driver() as driver:
+                return Normals(weights, means, covariances, whiteners_of(covariances, None, driver))
+        factors = self._spelt_out("precisions_cholesky_", *means.shape)
         if factors.ndim == 2:
             whiteners = whiteners_of_precisions("precisions_cholesky_", factors**2)
-        elif np.tril(factors, -1).any() or (factors.diagonal(0, 1, 2) <= 0).any():  # set by a user
+        elif any(bandwidth(each)[0] or (each.diagonal() <= 0).any() for each in factors):
             whiteners = whiteners_of_precisions("precisions_cholesky_", factors @ factors.mT)
         else:
             whiteners = factors.mT
         return Normals(weights, means, covariances, whiteners)
 
     def _spelt_out(self, name: str, count: int, width: int) -> Reals:
-        """An attribute in scikit-learn's shape for this kind, as `Normals` holds it."""
+        """An attribute in scikit-learn's shape for this kind, as `Normals` holds it. No copy."""
         matrices, rows = (count, width, width), (count, width)
         given, wanted = {
             "full": (matrices, matrices),
-            "tied": (matrices[1:], matrices),
+            "tied": (matrices[1:], (1, width, width)),
             "diag": (rows, rows),
             "spherical": (rows[:1], rows),
         }[self._kind]
-        array = checks.shaped(name, getattr(self, name), given)
+        array = checks.numeric_array(name, getattr(self, name)).astype(float, copy=False)
+        if array.shape != given or not np.isfinite(array.sum()):
+            array = checks.shaped(name, array, given)  # which names the fault
         return np.broadcast_to(array[:, None] if array.ndim == 1 else array, wanted)
 
     def _n_parameters(self) -> int:
@@ -99,7 +104,7 @@ class GaussianMixture(Mixture):
         return int(count - 1 + count * width + spreads[self._kind])
 
     def _draw(self, parameters: Normals, k: int, count: int, random: np.random.Generator) -> Any:
-        mean, covariance = parameters.means[k], parameters.covariances[k]
+        mean, covariance = parameters.means[k], parameters.covariances[k * (self._kind != "tied")]
         noise = random.standard_normal((count, len(mean)))
         if covariance.ndim == 1:
             return mean + noise * np.sqrt(covariance)

@@ -13,6 +13,7 @@ import numpy as np
 from ..compiler import ZERO, inlined, named
 from ..lanes import (
     WIDE,
+    Vector,
     convert,
     load,
     lowest_bit,
@@ -26,7 +27,7 @@ from ..lanes import (
 from ..learning.arrays import Dense, Reals
 from ..pages import Span
 from ..shuffles import load_rows, load_some, stacked, store_rows, transposed
-from ..tile import HEIGHT, Window, tile_product
+from ..tile import HEIGHT, Window, tile_product, window
 from .posterior import BLOCK, Family
 
 _PANEL = 32  # rows that are scored together
@@ -44,6 +45,9 @@ class Gaussians(NamedTuple):
     # component, or a lower triangular matrix.
     whiteners: Reals
     pivots: Reals  # the sums are of differences from these
+    # Empty, or an origin and then one matrix that whitens for all components. The means are then
+    # whitened too, and each component's own whiteners are ones.
+    shared: Reals
 
 
 def lanes_for(width: int) -> int:
@@ -81,19 +85,41 @@ _whiten = tile_product(np.float64, _STRIP)
 
 
 @inlined
+def _gaps_from(origin: Reals, width: int, scratch: Reals, turned: int) -> int:
+    gaps = turned + BLOCK * len(origin)
+    for j in range(width):
+        store(scratch, gaps + j * _PANEL, load(scratch, turned + j * _PANEL, _PANEL) - origin[j])
+    return gaps
+
+
+@inlined
+def _noise(whitener: Window, i: int, width: int, scratch: Reals, gaps: int) -> Vector:
+    """Four whitened features, from the i-th on, of a strip of rows."""
+    rows = Window(whitener.values, whitener.start + i * whitener.stride, whitener.stride)
+    depth = min(i + HEIGHT, width)
+    return _whiten(splat(0.0, _TILE), rows, Window(scratch, gaps, _PANEL), depth, ZERO)
+
+
+@inlined
+def _whiten_panel(shared: Reals, width: int, scratch: Reals, turned: int) -> None:
+    gaps = _gaps_from(shared[0], width, scratch, turned)
+    for i in range(0, width, HEIGHT):
+        for row in range(0, _PANEL, _STRIP):
+            noise = _noise(window(shared, 1, 0), i, width, scratch, gaps + row)
+            store_rows(scratch, turned + i * _PANEL + row, _PANEL, _STRIP, noise)
+
+
+@inlined
 def _full_squares(
     gaussians: Gaussians, k: int, width: int, scratch: Reals, turned: int, out: Reals
 ) -> None:
-    means, padded = gaussians.means[k], gaussians.means.shape[1]
-    gaps = turned + BLOCK * padded
-    for j in range(width):
-        store(scratch, gaps + j * _PANEL, load(scratch, turned + j * _PANEL, _PANEL) - means[j])
+    padded = gaussians.means.shape[1]
+    gaps = _gaps_from(gaussians.means[k], width, scratch, turned)
     store(out, 0, splat(0.0, _PANEL))
+    whitener = Window(gaussians.whiteners[k], ZERO, padded)
     for i in range(0, width, HEIGHT):
-        whitener = Window(gaussians.whiteners[k], i * padded, padded)
         for row in range(0, _PANEL, _STRIP):
-            panel, depth = Window(scratch, gaps + row, _PANEL), min(i + HEIGHT, width)
-            noise = _whiten(splat(0.0, _TILE), whitener, panel, depth, ZERO)
+            noise = _noise(whitener, i, width, scratch, gaps + row)
             store(out, row, load(out, row, _STRIP) + stacked(noise * noise, _STRIP))
 
 
@@ -161,8 +187,8 @@ def _full_adder(lanes: int) -> Callable[..., None]:
 
 @functools.cache
 def gaussian_family(full: bool, lanes: int) -> Family:
+    """`full` says which sums it makes, and whether whiteners may be matrices."""
     name = f"gaussian_{'full' if full else 'diagonal'}_{lanes}"
-    find_squares = _full_squares if full else _diagonal_squares
     add_component = (_full_adder if full else _diagonal_adder)(lanes)
 
     def score(rows: Dense, block: Span, gaussians: Gaussians, scratch: Reals, table: Reals) -> None:
@@ -176,9 +202,14 @@ def gaussian_family(full: bool, lanes: int) -> Family:
                     values = load_some(rows.values, at, width - j, lanes)
                     store(scratch, row * padded + j, convert(values, np.float64))
             turned = _turn_panel(scratch, first, padded)
+            if full and len(gaussians.shared):
+                _whiten_panel(gaussians.shared, width, scratch, turned)
             for k, offset in enumerate(gaussians.offsets):
                 out = table[k * BLOCK + first :]
-                find_squares(gaussians, k, width, scratch, turned, out)
+                if full and gaussians.whiteners.shape[1] > padded:
+                    _full_squares(gaussians, k, width, scratch, turned, out)
+                else:
+                    _diagonal_squares(gaussians, k, width, scratch, turned, out)
                 store(out, 0, multiply_add(load(out, 0, _PANEL), -0.5, offset))
 
     def add(

@@ -83,15 +83,25 @@ def test_any_two_values_in_any_form_give_one_model(form, missing):
 
 def test_samples_are_coded_as_the_data_was():
     assert set(fitted(classes()[0] * 2 - 1).sample(20)[0].ravel()) == {-1, 1}
+    assert set(fitted(classes()[0] * 255, binarize=127).sample(20)[0].ravel()) == {0, 255}
+
+
+def test_the_defaults_reach_the_maximum_where_classes_overlap():
+    random, means = (
+        np.random.default_rng(1),
+        np.array([[0.8] * 8, [0.8] * 4 + [0.3] * 4, [0.3] * 8]),
+    )
+    X = random.random((5000, 8)) < means[random.choice(3, 5000, p=[0.15, 0.15, 0.7])]
+    assert_allclose(np.sort(fitted(X).weights_), [0.15, 0.15, 0.7], atol=0.03)
 
 
 def test_other_values_need_a_threshold():
     X, _ = classes()
     grey = X * 200 + np.random.default_rng(0).integers(50, size=X.shape)
     assert_array_equal(fitted(grey.astype(np.uint8), binarize=100).means_, fitted(X).means_)
-    with pytest.warns(UserWarning, match="above 124.5"):
+    with pytest.warns(UserWarning, match="up to 124.5"):
         assert_array_equal(fitted(grey).means_, fitted(X).means_)
-    with pytest.warns(UserWarning, match="other than 0 and 1"):
+    with pytest.warns(UserWarning, match="from 1 to 2, and those up to 0.5"):
         fitted(X).predict(X + 1)
 
 

@@ -47,7 +47,7 @@ def outputs(model, X):
 
 @pytest.mark.long
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.filterwarnings("ignore:X holds values other than")
+@pytest.mark.filterwarnings("ignore:X is not binary")
 @pytest.mark.parametrize(
     "model",
     [

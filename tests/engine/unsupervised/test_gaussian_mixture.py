@@ -159,6 +159,33 @@ def test_tight_clusters_far_apart_keep_their_variances(kind):
     assert_allclose(variances, [X[:1000].var(axis=0), X[1000:].var(axis=0)], rtol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_a_narrow_peak_on_a_broad_one_keeps_its_width(kind):
+    random = np.random.default_rng(0)
+    X = np.r_[random.normal(1, 0.005, 300), random.normal(5000, 1000, 4700)][:, None]
+    model = gl.GaussianMixture(2, covariance_type=kind, tol=1e-9, random_state=0).fit(X)
+    assert model.covariances_.min() == pytest.approx(X[:300].var(), rel=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("full", 1), ("tied", 1), ("full", 2)])
+def test_columns_that_follow_each_other_closely_keep_their_gap(kind, count):
+    random = np.random.default_rng(0)
+    starts = random.normal(0, 1e6, (count, 3000)) + 2e7 * np.arange(count)[:, None]
+    ends = starts * np.arange(1, count + 1)[:, None] + random.normal(60, 10, starts.shape)
+    X = np.column_stack([starts.ravel(), ends.ravel()])
+    ours = gl.GaussianMixture(count, covariance_type=kind, random_state=0).fit(X)
+    theirs = mixture.GaussianMixture(count, covariance_type=kind, random_state=0).fit(X)
+    assert_rises(ours)
+    assert ours.score(X) == pytest.approx(theirs.score(X), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_units_do_not_decide_the_ties_of_whole_numbers(seed):
+    X = np.random.default_rng(0).integers(1, 6, (1000, 5))
+    model = gl.GaussianMixture(4, random_state=seed)
+    assert_array_equal(model.fit_predict(X), model.fit_predict(X * 1e-4))
+
+
 def _awkward():
     X, _ = blobs(200)
     return {
@@ -230,8 +257,10 @@ def test_the_bic_picks_the_true_number():
 def test_parameters_can_be_set_by_hand_with_either_triangle():
     model, covariance = gl.GaussianMixture(), np.array([[2.0, 0.9], [0.9, 1.0]])
     model.weights_, model.means_, model.covariances_ = [1.0], [[1.0, 2.0]], [covariance]
+    X = model.sample(5)[0]
+    by_covariances = model.score_samples(X)
     model.precisions_cholesky_ = [np.linalg.cholesky(np.linalg.inv(covariance))]
-    X = blobs(5, 2)[0]
+    assert_allclose(model.score_samples(X), by_covariances)
     assert_allclose(
         model.score_samples(X), scipy.stats.multivariate_normal([1, 2], covariance).logpdf(X)
     )

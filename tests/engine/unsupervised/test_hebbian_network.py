@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
-from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
 import glauber as gl
 from tests.reference.unsupervised import hebbian
@@ -60,6 +60,8 @@ def test_a_stream_in_pieces_is_one_pass(rule):
     [
         (IRIS, 4),
         (load_wine().data, 13),  # whose variances span seven decades
+        (load_breast_cancer().data, 30),  # twelve
+        (load_breast_cancer().data, 12),
         (load_digits().data.astype(np.uint8), 8),
         (IRIS * 1e-80, 3),
         ((IRIS + 1e4).astype(np.float32), 3),
@@ -82,6 +84,22 @@ def test_a_stream_reaches_them_too(size):
         model.partial_fit(X[first : first + size])
     assert cosines(model.components_, np.eye(6)[:2]).min() > 0.99
     assert_allclose(model.mean_, X.mean(axis=0))
+
+
+@pytest.mark.parametrize("start", [np.eye(64)[:3], np.zeros((3, 64))], ids=["blank pixel", "zeros"])
+def test_a_start_that_sees_nothing_is_left_behind(start):
+    X = load_digits().data
+    model, axes = network(3, "sanger").fit(X, components_init=start), axes_of(X, 3)
+    assert cosines(model.components_, axes).min() > 0.999
+    projected = model.mean_ + (X - model.mean_) @ axes.T @ axes
+    assert_allclose(model.inverse_transform(model.transform(X)), projected, atol=0.3)
+
+
+def test_bcm_comes_to_rest_on_real_data_or_says_that_it_runs_away():
+    outputs = network(2, "bcm").fit(IRIS).transform(IRIS)
+    assert_allclose((outputs**3).mean(axis=0), (outputs**2).mean(axis=0) ** 2, rtol=0.05)
+    with pytest.raises(gl.ConvergenceError, match="longer window"):  # it chases one rare pixel
+        network(2, "bcm", epochs=4000).fit(load_digits().data)
 
 
 def test_outputs_past_the_rank_see_nothing():

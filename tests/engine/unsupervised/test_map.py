@@ -119,3 +119,9 @@ def test_a_large_map_of_one_point_lies_on_it(method):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         gl.SelfOrganizingMap(**options).fit(SQUARE)
+
+
+def test_a_large_map_finds_the_same_winners_through_an_index():
+    X = np.random.default_rng(0).random((2500, 300))
+    model = gl.SelfOrganizingMap((20, 20), init="random", epochs=0).fit(X[:500] + 0.01)
+    assert_array_equal(model.predict(X), model.transform(X).argmin(axis=1))
