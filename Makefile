@@ -23,7 +23,7 @@ wheel: .venv/lint.installed
 	rm -rf dist
 	$(BIN)/python -m build
 
-# ONLY=sampling, landscapes, scale, neighbors, learning, fitting, rbm or unsupervised measures one subject.
+# ONLY=sampling, or any other folder of bench/, measures one subject.
 bench: .venv/bench.installed
 	$(BIN)/pytest bench/$(ONLY) --benchmark-quiet --benchmark-json=.venv/bench.json
 	$(BIN)/python -m bench.report .venv/bench.json

@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from .classify import report as classify
 from .fitting import report as fitting
 from .landscapes import report as landscapes
 from .learning import report as learning
@@ -27,6 +28,7 @@ def main(path):
         "fitting": fitting,
         "rbm": rbm,
         "unsupervised": unsupervised,
+        "classify": classify,
     }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
             machine = setting(run["machine_info"], subject.PACKAGES, results)

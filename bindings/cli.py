@@ -1,5 +1,8 @@
 """The `glauber` command: its subcommands, and how it ends."""
 
+import atexit
+import gc
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -9,6 +12,7 @@ import typer
 import glauber as gl
 
 from .anneal import anneal
+from .classify import classify, predict
 from .fit import fit
 from .output import notify
 from .sample import sample
@@ -17,6 +21,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(sample)
 app.command()(anneal)
 app.command()(fit)
+app.command()(classify)
+app.command()(predict)
 
 
 @app.callback(invoke_without_command=True)
@@ -34,6 +40,10 @@ def glauber(
 
 def main() -> None:
     """Exits with 2 for a user's mistake, 1 for chains that never agreed, and 130 for Ctrl-C."""
+    gc.set_threshold(100_000)  # the libraries' objects are many, and live to the end
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that it cannot encode must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: notify(str(message))

@@ -7,10 +7,9 @@ import typer
 
 import glauber as gl
 
-from .options import AsJson, Seed, Threads
+from ..engine.text import printable
+from .options import READING, AsJson, Exclude, Header, Key, Seed, Threads
 from .output import check_path, check_plot_path, notify, print_json, print_table, save_figure
-
-_READING = "Reading the file"
 
 
 def fit(
@@ -38,24 +37,12 @@ def fit(
     transpose: Annotated[
         bool | None,
         typer.Option(
-            help="Whether each row is a unit, as in a cells-by-bins file.", rich_help_panel=_READING
+            help="Whether each row is a unit, as in a cells-by-bins file.", rich_help_panel=READING
         ),
     ] = None,
-    header: Annotated[
-        bool | None,
-        typer.Option(help="Whether the first row holds names.", rich_help_panel=_READING),
-    ] = None,
-    key: Annotated[
-        str | None,
-        typer.Option(help="The array or sheet, if there are several.", rich_help_panel=_READING),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="A column to leave out, by name or number. Repeat it for more.",
-            rich_help_panel=_READING,
-        ),
-    ] = None,
+    header: Header = None,
+    key: Key = None,
+    exclude: Exclude = None,
 ) -> None:
     """Fit a Boltzmann machine to binary data and report how well it fits."""
     from ..engine import checks
@@ -125,7 +112,7 @@ def _print_report(facts: dict[str, Any]) -> None:
         "{data}: {n_samples:,} samples of {n_units:,} {units} units" + missing + "\n"
         "method {method}" + hidden + l1 + ", {held_out[n_samples]:,} samples held out, seed {seed}"
     )
-    print(template.format(**facts))
+    print(template.format(**facts | {"data": printable(facts["data"])}))
     figures = {
         "held-out log-likelihood": (
             held["log_likelihood"],

@@ -10,3 +10,19 @@ Threads = Annotated[
 ]
 Units = Annotated[str | None, typer.Option(help="spin or binary, where the file does not say.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+READING = "Reading the file"
+Header = Annotated[
+    bool | None, typer.Option(help="Whether the first row holds names.", rich_help_panel=READING)
+]
+Key = Annotated[
+    str | None,
+    typer.Option(help="The array or sheet, if there are several.", rich_help_panel=READING),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A column to leave out, by name or number. Repeat it for more.",
+        rich_help_panel=READING,
+    ),
+]

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..engine.text import printable
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -15,7 +17,7 @@ Result = TypeVar("Result")
 
 
 def notify(message: str) -> None:
-    print("glauber:", " ".join(message.splitlines()), file=sys.stderr)
+    print("glauber:", printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
 def print_json(facts: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,23 @@ def read_npy(file: Any) -> Table:
     return _as_table("the array", array)
 
 
-def read_npz(file: Any, key: str | None) -> Table:
+def read_npz(file: Any, key: str | None, flatten: bool) -> Table:
     with _parsing(), np.load(file, allow_pickle=False) as archive:
         if {"format", "shape", "data"} <= set(archive):
             file.seek(0)
-            arrays = {key or "data": scipy.sparse.load_npz(file)}
+            arrays: dict[str, Any] = {key or "data": scipy.sparse.load_npz(file)}
         else:
             arrays = {
                 name: _without_pickles(archive.zip.open(f"{name}.npy"))
-                for name in ([key] if key and key in archive else archive)
+                for name in archive
+                if key not in archive or name == key or _holds_vector(archive, name)
             }
+    for name, array in arrays.items():
+        if flatten and isinstance(array, np.ndarray) and array.ndim > 2:
+            arrays[name] = array.reshape(len(array), math.prod(array.shape[1:]))
+    shapes = {array.shape for array in arrays.values()}
+    if key is None and len(arrays) > 1 and len(shapes) == 1 and len(shapes.pop()) == 1:
+        return _of_columns(arrays)
     return _pick(arrays, key)
 
 
@@ -84,6 +92,13 @@ def _without_pickles(file: Any) -> Any:
         return _PICKLED
 
 
+def _holds_vector(archive: Any, name: str) -> bool:
+    """From its header alone, so that the large arrays that `key` passes over cost nothing."""
+    with archive.zip.open(f"{name}.npy") as file:
+        is_plain = np.lib.format.read_magic(file) == (1, 0)
+        return is_plain and np.lib.format.read_array_header_1_0(file)[0][1:] in ((), (1,))
+
+
 def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """A MATLAB variable, or each field of a struct as `name.field`."""
     if value.dtype.names and value.size == 1:
@@ -98,7 +113,32 @@ def _pick(arrays: dict[str, Any], key: str | None) -> Table:
     # MATLAB gives two axes to scalars and vectors too.
     matrices = [name for name, array in arrays.items() if _is_table(array) and min(array.shape) > 1]
     name = chosen("array", matrices if matrices and key is None else arrays, key)
-    return _as_table(f"the array {name!r}", arrays[name])
+    table = _as_table(f"the array {name!r}", arrays[name])
+    for other, array in arrays.items():
+        if other != name and isinstance(array, np.ndarray) and array.size in (1, *array.shape):
+            table.beside[other] = array.ravel()
+    return table
+
+
+def _of_columns(vectors: dict[str, Any]) -> Table:
+    columns = [as_column(f"the array {name!r}", vector) for name, vector in vectors.items()]
+    return Table(
+        np.hstack([column.numbers for column in columns]),
+        {at: column.words[0] for at, column in enumerate(columns) if column.words},
+        names=list(vectors),
+        truths=frozenset(at for at, column in enumerate(columns) if column.truths),
+    )
+
+
+def as_column(what: str, vector: Any) -> Table:
+    """An array of numbers or of text, as a table of one column."""
+    if vector.dtype.kind in "US":
+        words = np.array([word.strip() or None for word in vector.astype(str).tolist()], object)
+        return Table(np.full((len(words), 1), np.nan), {0: words})
+    if vector.dtype.kind == "O":
+        raise ValueError(f"{what} holds objects: save it as numbers, or as text by astype(str)")
+    column = _as_table(what, vector[:, None])
+    return replace(column, truths=frozenset([0] * (vector.dtype == bool)))
 
 
 def _is_table(array: Any) -> bool:

@@ -18,7 +18,11 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)
 
 
 def read_table(
-    path: str | os.PathLike[str], *, key: str | None = None, header: bool | None = None
+    path: str | os.PathLike[str],
+    *,
+    key: str | None = None,
+    header: bool | None = None,
+    flatten: bool = False,
 ) -> Table:
     """Read delimited text, a workbook, or an array of NumPy or MATLAB. The content tells which.
 
@@ -26,10 +30,11 @@ def read_table(
         path: The file, which may be compressed with gzip.
         key: The array or the sheet, where there are several.
         header: Whether the first row of text or a sheet holds names. None tells from the content.
+        flatten: Whether an archive's array may have more axes, which then run along its rows.
     """
     with open(path, "rb") as file, naming(path):
         try:
-            table = _read(file, key, header)
+            table = _read(file, key, header, flatten)
         except _DAMAGE as error:
             raise ValueError(f"the file is damaged or cut short ({error})") from error
         if not table.numbers.size:
@@ -46,17 +51,19 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def _read(file: io.BufferedReader | gzip.GzipFile, key: str | None, header: bool | None) -> Table:
+def _read(
+    file: io.BufferedReader | gzip.GzipFile, key: str | None, header: bool | None, flatten: bool
+) -> Table:
     start = file.peek(32)
     if start.startswith(_GZIP):
         with gzip.GzipFile(fileobj=file) as unpacked:
-            return _read(unpacked, key, header)
+            return _read(unpacked, key, header, flatten)
     if start.startswith(b"MATLAB 5.0 MAT"):
         return arrays.read_mat(file, key)
     if start.startswith(b"MATLAB 7.3 MAT"):
         return arrays.read_hdf_mat(file, key)
     if start.startswith(_ZIP) and _holds_arrays(file):
-        return arrays.read_npz(file, key)
+        return arrays.read_npz(file, key, flatten)
     if start.startswith((_ZIP, _OLD_EXCEL)):
         return read_workbook(file, key, header)
     if key is not None:

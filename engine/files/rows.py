@@ -31,6 +31,7 @@ def table_of_rows(rows: Iterable[Row], notation: Notation, header: bool | None) 
         row_names=row_names or None,
         lines=np.asarray(lines),
         places=list(range(first + 1, heading.width + 1)),
+        truths=frozenset(np.flatnonzero(np.any([b.has_truths for b in blocks], axis=0)).tolist()),
         notices=tuple(heading.notices),
     )
     return _trimmed(table)

@@ -1,5 +1,6 @@
 """A table of data, whatever file it came from."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +21,8 @@ class Table:
         row_names: The column of names that R and pandas write before the data.
         lines: Where each row is in a text file or a sheet, from 1.
         places: Where each column is in the file, from 1. None if they are simply 1, 2, 3...
+        truths: The columns in which a cell says true or false.
+        beside: The archive's other arrays that are vectors, such as labels.
         notices: What the reader guessed, for the user to check.
     """
 
@@ -29,6 +32,8 @@ class Table:
     row_names: list[str] | None = None
     lines: NDArray[np.int64] | None = None
     places: list[int] | None = None
+    truths: frozenset[int] = frozenset()
+    beside: dict[str, NDArray[Any]] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
 
     def name(self, column: int) -> str:
@@ -36,10 +41,11 @@ class Table:
         return (self.names and self.names[column]) or str(self._place(column))
 
     def find(self, name: str) -> int:
-        """The column that a user means by a name, or by a place in the file."""
+        """The column that a user means by a name, or by a place in the file: -1 is the last."""
         columns = range(self.numbers.shape[1])
         names = [self.name(column) for column in columns]
-        for known in (names, [str(self._place(column)) for column in columns]):
+        places = [str(self._place(column)) for column in columns]
+        for known in (names, places, [str(column - len(columns)) for column in columns]):
             if name in known:
                 return known.index(name)
         raise ValueError(f"there is no column {name!r}; the columns are {listed(names)}")
@@ -50,8 +56,24 @@ class Table:
         title = repr(name) if self.names and self.names[column] else name
         word = self.words[column][row] if column in self.words else None
         value = str(self.numbers[row, column]).removesuffix(".0") if word is None else word
-        where = f"in row {row + 1}" if self.lines is None else f"on line {self.lines[row]}"
-        return f"column {title} has the value {value[:40]!r} {where}"
+        preposition = "in" if self.lines is None else "on"
+        return f"column {title} has the value {value[:40]!r} {preposition} {self.where(row)}"
+
+    def where(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+    def texts(self, column: int) -> list[str | None]:
+        """Each cell as text, with one spelling for each number, and None where it is missing."""
+        values, which = np.unique(self.numbers[:, column], return_inverse=True)
+        known = {0: "false", 1: "true"} if column in self.truths else {}
+        spelt = [
+            None if math.isnan(value) else known.get(value, str(value).removesuffix(".0"))
+            for value in (values + 0).tolist()
+        ]
+        texts = np.array(spelt, object)[which]
+        if column in self.words:
+            texts = np.where(self.words[column].astype(bool), self.words[column], texts)
+        return list(texts)
 
     def without(self, columns: Collection[int]) -> "Table":
         if not columns:
@@ -63,6 +85,7 @@ class Table:
             words={new: self.words[old] for new, old in enumerate(kept) if old in self.words},
             names=self.names and [self.names[column] for column in kept],
             places=[self._place(column) for column in kept],
+            truths=frozenset(new for new, old in enumerate(kept) if old in self.truths),
         )
 
     def _place(self, column: int) -> int:

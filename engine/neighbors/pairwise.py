@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points
@@ -16,7 +15,7 @@ from .. import driver as drivers
 from .. import memory
 from ..driver import Driver, Job, Span, threads_of_jobs
 from .copies import Copier, copiers, rows_of
-from .metrics import metric_named
+from .metrics import Metric, metric_named
 from .points import (
     ARRAY_RULES,
     Extent,
@@ -55,21 +54,27 @@ def pairwise_distances(
     memory.require(8 * len(left) * len(right), what, "use NearestNeighbors, or work in batches")
 
     with Driver(threads_of_jobs(n_jobs) if threads is None else threads, progress) as driver:
-        sides = {"X": left} if right is left else {"X": left, "Y": right}
-        extents = [survey(*side, chosen, driver) for side in sides.items()]
-        extent = Extent(min(each.low for each in extents), max(each.high for each in extents))
-        if chosen.power == 2:
-            refuse_vanishing(" and ".join(sides), extent)
-        compact, *_, copier = copiers(left, chosen, extent)
-        if compact.form.saturates:
-            compact = replace(compact, form=whole_products)
-        worthwhile = min(len(left), len(right)) >= _WORTH_PACKING
-        if worthwhile and all(_is_exact(compact, points) for points in sides.values()):
-            copier = compact
-        return _tabulate(left, right, copier, driver)
+        return distances_between(left, right, chosen, driver)
+
+
+def distances_between(left: Points, right: Points, metric: Metric, driver: Driver) -> Reals:
+    sides = {"X": left} if right is left else {"X": left, "Y": right}
+    extents = [survey(*side, metric, driver) for side in sides.items()]
+    extent = Extent(min(each.low for each in extents), max(each.high for each in extents))
+    if metric.power == 2:
+        refuse_vanishing(" and ".join(sides), extent)
+    compact, *_, copier = copiers(left, metric, extent)
+    if compact.form.saturates:
+        compact = replace(compact, form=whole_products)
+    worthwhile = min(len(left), len(right)) >= _WORTH_PACKING
+    if worthwhile and all(_is_exact(compact, points) for points in sides.values()):
+        copier = compact
+    return _tabulate(left, right, copier, driver)
 
 
 def _checked(name: str, values: ArrayLike) -> Points:
+    from sklearn.utils import check_array
+
     refuse_sparse_or_masked(name, values)
     return as_points(name, check_array(values, input_name=name, **ARRAY_RULES))
 

@@ -12,6 +12,7 @@ _HOMES = {
     "BernoulliRBM": "engine.rbm.estimator",
     "BoltzmannLearner": "engine.fitting.learner",
     "BoltzmannMachine": "engine.models.machine",
+    "Classifier": "engine.classifying.classifier",
     "ConvergenceError": "engine.errors",
     "DeltaRegressor": "engine.learning.delta",
     "DimodSampler": "bindings.dimod_sampler",
@@ -23,6 +24,7 @@ _HOMES = {
     "KNeighborsClassifier": "engine.neighbors.estimators",
     "KNeighborsRegressor": "engine.neighbors.estimators",
     "Ladder": "engine.tempering.ladder",
+    "LearningCurve": "engine.classifying.curve",
     "LinearClassifier": "engine.learning.linear_classifier",
     "LogPartition": "engine.partition.log_partition",
     "MLPClassifier": "engine.learning.mlp",
@@ -32,6 +34,7 @@ _HOMES = {
     "SelfOrganizingMap": "engine.maps.estimator",
     "TuningCurves": "engine.learning.bases",
     "anneal": "engine.annealing.anneal",
+    "classify": "engine.classifying.classify",
     "exact": "engine.sampling.exact",
     "hopfield": "engine.models.standard",
     "kl_divergence": "engine.partition.divergence",
@@ -40,6 +43,7 @@ _HOMES = {
     "log_partition": "engine.partition.log_partition",
     "open_run": "engine.storing.open_run",
     "pairwise_distances": "engine.neighbors.pairwise",
+    "read_classifier": "engine.classifying.saved",
     "read_model": "engine.files.read",
     "sample": "engine.sampling.sample",
     "sherrington_kirkpatrick": "engine.models.standard",
@@ -50,6 +54,10 @@ if TYPE_CHECKING:
     from .bindings.dimod_sampler import DimodSampler as DimodSampler
     from .engine.annealing.anneal import anneal as anneal
     from .engine.annealing.search import Annealed as Annealed
+    from .engine.classifying.classifier import Classifier as Classifier
+    from .engine.classifying.classify import classify as classify
+    from .engine.classifying.curve import LearningCurve as LearningCurve
+    from .engine.classifying.saved import read_classifier as read_classifier
     from .engine.errors import ConvergenceError as ConvergenceError
     from .engine.files.read import read_model as read_model
     from .engine.fitting.assessment import Assessment as Assessment

@@ -1,0 +1,1 @@
+"""From labelled files to a learning curve, and to a classifier that can be saved."""
