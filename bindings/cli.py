@@ -13,6 +13,7 @@ import glauber as gl
 
 from .anneal import anneal
 from .classify import classify, predict
+from .demo import demo
 from .fit import fit
 from .output import notify
 from .sample import sample
@@ -23,6 +24,7 @@ app.command()(anneal)
 app.command()(fit)
 app.command()(classify)
 app.command()(predict)
+app.command()(demo)
 
 
 @app.callback(invoke_without_command=True)
