@@ -6,12 +6,13 @@ from setuptools import Extension, setup
 # The limited API of Python 3.11 gives one wheel for every later version.
 modules = [
     Extension(
-        f"glauber.kernels.{name}",
-        [f"kernels/{name}.pyx"],
+        f"glauber.{name.replace('/', '.')}",
+        [f"{name}.pyx"],
+        include_dirs=["bindings"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for name in ("clusters", "descent", "graph")
+    for name in ("bindings/capi", "kernels/clusters", "kernels/descent", "kernels/graph")
 ]
 
 setup(

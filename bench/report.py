@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from .backend import report as backend
 from .classify import report as classify
 from .fitting import report as fitting
 from .landscapes import report as landscapes
@@ -29,6 +30,7 @@ def main(path):
         "rbm": rbm,
         "unsupervised": unsupervised,
         "classify": classify,
+        "backend": backend,
     }.items():
         if results := [each for each in run["benchmarks"] if f"/{name}/" in each["fullname"]]:
             machine = setting(run["machine_info"], subject.PACKAGES, results)

@@ -13,6 +13,7 @@ import glauber as gl
 
 from .anneal import anneal
 from .classify import classify, predict
+from .compile import compile_kernels
 from .demo import demo
 from .fit import fit
 from .output import notify
@@ -25,6 +26,7 @@ app.command()(fit)
 app.command()(classify)
 app.command()(predict)
 app.command()(demo)
+app.command("compile")(compile_kernels)
 
 
 @app.callback(invoke_without_command=True)

@@ -20,8 +20,9 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core import config
-from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core import caching, config
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,13 +30,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ZERO = cast(int, np.int64(0))
 """For a counter that is passed to a piece. A literal 0 would make Numba compile the piece twice."""
 
+COMPILED: list[Path | None] = []
+"""Where each kernel that this process has compiled was saved. None if it could not be."""
+
 # Kernels never allocate, so they run without Numba's reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call an entry point that Python calls. It runs without the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, _OPTIONS)
+
+
+def callback(function: Function) -> Function:
+    """A kernel that C can call as well. There an exception is printed, and the result is 0."""
+    return _cached(function, _OPTIONS | {"no_cfunc_wrapper": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -64,39 +77,50 @@ class _KernelCache(NullCache):
         self._function = function
 
     @functools.cached_property
-    def _store(self) -> CompileResultCacheImpl | None:
-        """Numba's serialiser, which also finds a writable folder. None where there is none."""
-        try:
-            return CompileResultCacheImpl(self._function)
-        except RuntimeError:
-            return None
+    def _folders(self) -> list[Path]:
+        """Numba's usual places, up to the first that is writable.
 
-    def _path(self, store: CompileResultCacheImpl, signature: Any, codegen: Any) -> Path:
+        Numba would pass over the others, but a read-only install may have been filled in advance.
+        """
+        kinds: list[Any] = [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
+        if vars(config)["CACHE_DIR"]:
+            kinds.insert(0, caching.UserProvidedCacheLocator)
+        folders = []
+        for kind in kinds:
+            locator = kind(self._function, self._function.__code__.co_filename)
+            folders.append(Path(locator.get_cache_path()))
+            with contextlib.suppress(OSError):
+                locator.ensure_cache_path()
+                break
+        return folders
+
+    def _name(self, signature: Any, codegen: Any) -> str:
         name = f"{self._function.__module__}.{self._function.__qualname__}"
         target = (codegen.magic_tuple(), vars(config)["BOUNDSCHECK"], vars(config)["OPT"])
         versions = (sys.version_info[:2], numba.__version__, llvmlite.__version__)
         key = repr((_source_digest(), str(signature), target, versions))
-        digest = hashlib.sha256(key.encode()).hexdigest()[:32]
-        return Path(store.locator.get_cache_path(), f"{name}-{digest}.nbc")
+        return f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if store := self._store:
-            path = self._path(store, sig, target_context.codegen())
+        name = self._name(sig, target_context.codegen())
+        for folder in self._folders:
             with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                return store.rebuild(target_context, pickle.loads(path.read_bytes()))
+                payload = pickle.loads((folder / name).read_bytes())
+                return CompileResult._rebuild(target_context, *payload)
         _announce_compilation()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if store := self._store:
-            path = self._path(store, sig, cres.codegen)
-            draft = path.with_suffix(f".{uuid.uuid4().hex}")
-            with contextlib.suppress(OSError):  # a full disk only costs the next process time
-                try:
-                    draft.write_bytes(numba.core.serialize.dumps(store.reduce(cres)))
-                    draft.replace(path)
-                finally:
-                    draft.unlink(missing_ok=True)
+        path: Path | None = None
+        goal = self._folders[-1] / self._name(sig, cres.codegen)
+        draft = goal.with_suffix(f".{uuid.uuid4().hex}")
+        with contextlib.suppress(OSError):  # a full disk only costs the next process time
+            try:
+                draft.write_bytes(numba.core.serialize.dumps(cres._reduce()))
+                path = draft.replace(goal)
+            finally:
+                draft.unlink(missing_ok=True)
+        COMPILED.append(path)
 
 
 @functools.cache

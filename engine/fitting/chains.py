@@ -11,11 +11,12 @@ from ..sampling.dynamics import Dynamics
 from ..sampling.ensemble import Ensemble
 from ..sampling.moments import Moments
 from ..sampling.starts import scattered_states
+from ..sampling.stepper import Stepper
 from ..sampling.target import Target
 from ..sampling.warmup import warm_up
 from ..tempering.replicas import Replicas
 from ..tempering.tuning import Tempered
-from .layout import Layout, target_of
+from .layout import Layout, biases_of, target_of
 from .rows import Reals, Rows
 
 FEWEST_CHAINS = 256
@@ -42,6 +43,7 @@ class Chains:
         self._are_alike = len(rows) == 1
         self.fewest_draws = len(each) * (1 if self._are_alike else _THIN)
         self._pins = pins_of(self._rows.states[:1] if self._are_alike else self._rows.states)
+        self._inputs = self._rows.inputs[: 1 if self._are_alike else None]
         self.is_tempered = False  # from the next restart on
         self._start(np.zeros_like(self._rows.states), np.ones(1))
 
@@ -49,24 +51,26 @@ class Chains:
         # The graph is laid out once, so it must have every coupling that may be learned.
         target = self._target(self._layout.table(np.full(len(self._layout.rows), _FAINT)))
         rest = states, "sweep", self._random, self._driver
-        self._ensemble = (
-            Replicas(target, betas, *rest) if len(betas) > 1 else Ensemble(target, *rest)
-        )
+        ensemble = Replicas(target, betas, *rest) if len(betas) > 1 else Ensemble(target, *rest)
+        self._stepper, self._model = Stepper._around(ensemble), target.model
+
+    def _update(self, table: Reals) -> None:
+        self._stepper.update(table[:, : len(table)], biases_of(table, self._inputs))
 
     def _target(self, table: Reals) -> Target:
-        target = target_of(table, self._rows.inputs[: 1 if self._are_alike else None])
+        target = target_of(table, self._inputs)
         if self._pins is not None:
             np.add(target.biases, self._pins, out=target.biases)
         return target
 
     def moments(self, table: Reals, draws: float) -> Reals:
         """The weighted sum of the rows' moments, from their share of about so many draws."""
-        ensemble, rows, n = self._ensemble, self._rows, len(table)
-        ensemble.retarget(self._target(table))
+        stepper, rows, n = self._stepper, self._rows, len(table)
+        self._update(table)
         sweeps = max(1, round(draws * self._share / len(rows)))
         if self._are_alike:
-            counts = Moments(ensemble.target.model)
-            for _, batch in ensemble.draw(sweeps, 1):
+            counts = Moments(self._model)
+            for _, batch in stepper._draws(sweeps):
                 counts.add(batch, self._driver)
             with_others = np.outer(counts.means(), rows[:1].features()[0, n:])
             table = np.hstack([np.asarray(counts.correlations()), with_others])
@@ -74,15 +78,15 @@ class Chains:
 
         total, turns = np.zeros_like(table), -(-sweeps // _THIN)
         for _ in range(turns):
-            ensemble.advance(_THIN)
-            total += replace(rows, states=ensemble.states()).moments(self._driver, np.float32)
+            stepper.advance(_THIN)
+            total += replace(rows, states=stepper.states).moments(self._driver, np.float32)
         return total / turns
 
     def some(self, count: int) -> Rows:
         """Present states, from chains picked evenly by weight."""
         marks = (np.arange(count) + 0.5) / count * self._share
         picked = np.searchsorted(self._rows.weights.cumsum(), marks)
-        return replace(self._rows[picked], states=self._ensemble.states()[picked])
+        return replace(self._rows[picked], states=self._stepper.states[picked])
 
     def restart(self, table: Reals, examples: NDArray[np.int8]) -> str | None:
         """Warm up new chains, from scattered states and from examples of the data.
@@ -108,8 +112,8 @@ class Chains:
             warmed.ensemble.all_states() if self._are_alike else states, warmed.ensemble.betas
         )
         if not self._are_alike:
-            self._ensemble.retarget(target)
-            self._ensemble.advance(min(warmed.sweeps, 2**8) if warmed.dispute else warmed.sweeps)
+            self._update(table)
+            self._stepper.advance(min(warmed.sweeps, 2**8) if warmed.dispute else warmed.sweeps)
         return warmed.dispute
 
 

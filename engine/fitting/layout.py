@@ -45,11 +45,15 @@ class Layout:
         return table.reshape(self.shape)
 
 
-def target_of(table: Reals, inputs: Reals) -> Target:
-    """With a row of biases for each row of inputs."""
-    n = len(table)
-    biases = inputs @ table[:, n:-1].T
+def biases_of(table: Reals, inputs: Reals) -> Reals:
+    """A row for each row of inputs."""
+    biases = inputs @ table[:, len(table) : -1].T
     biases += table[:, -1]
+    return biases
+
+
+def target_of(table: Reals, inputs: Reals) -> Target:
+    n, biases = len(table), biases_of(table, inputs)
     return Target(
         BoltzmannMachine(Couplings(table[:, :n].copy())), 1.0, biases, np.zeros(len(biases))
     )

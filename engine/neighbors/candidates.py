@@ -59,15 +59,14 @@ class Candidates:
         self.lists = Shortlists(states, k, pools, entries, _room(question, len(references)))
         self._references, self._settle = references, settler(metric.distance, metric.rough)
         self._exact_seconds: float = EXACT_SECONDS[0] + EXACT_SECONDS[1] * references.shape[1]
+        # Waste is counted in offers. Any scan would waste the usual amount.
+        self.offer_seconds, self.exact_cost = OFFER_SECONDS, self._exact_seconds / OFFER_SECONDS
+        self.usual_waste = 2 * OVERSHOOT + k * (8 + self.exact_cost)
+        self.fetches_in_order = references[0].nbytes >= _WORTH_ORDERING
 
     @property
     def dropped(self) -> Indices:
         return np.flatnonzero(self.states["limit"] == DROPPED)
-
-    def allowance(self, seconds: float) -> float:
-        """What a query may waste, in offers: so many seconds, and what any scan would waste."""
-        k = self.lists.k
-        return 2 * OVERSHOOT + 8 * k + (seconds + k * self._exact_seconds) / OFFER_SECONDS
 
     def settle(self, allowance: float, to_the_end: bool) -> Job:
         """Shorten the long lists, or make every list exact. Give up where that costs too much."""
@@ -76,7 +75,7 @@ class Candidates:
         # The leaders go first: their exact distances rule out most of the others.
         yield from self._make_exact(self._choose(short_enough, leaders_only=True))
         tasks = self._choose(short_enough, leaders_only=False)
-        states["wasted"] += states["chosen"] * (self._exact_seconds / OFFER_SECONDS)
+        states["wasted"] += states["chosen"] * self.exact_cost
         if (hopeless := states["wasted"] > allowance).any():
             tasks = tasks[np.repeat(~hopeless, states["chosen"])]
             states[hopeless] = 0
@@ -106,7 +105,7 @@ class Candidates:
 
     def _make_exact(self, tasks: Indices) -> Job:
         references = self._references
-        if references[0].nbytes >= _WORTH_ORDERING and len(self.points) > 1 and len(tasks):
+        if self.fetches_in_order and len(self.points) > 1 and len(tasks):
             shift = (len(references) // len(tasks)).bit_length()
             starts = np.zeros((len(references) >> shift) + 2, np.int64)
             unordered, tasks = tasks, np.empty_like(tasks)

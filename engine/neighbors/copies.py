@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from ...kernels.neighbors.bounds import Queries, Ruler
 from ...kernels.neighbors.encode import Codes, Frame, Style
 from ...kernels.neighbors.exact import STEP, Points, summing_order
 from ...kernels.neighbors.forms import Form
+from ...kernels.neighbors.pack import TwoValues, to_single_bits
 from ..memory import aligned_zeros
 from .metrics import Metric
 from .points import Extent, sample_of
@@ -80,13 +82,23 @@ class Copier:
     def copy(self, points: Points, codes: Codes, as_queries: bool = False) -> Codes:
         """Copy the points to the first rows of `codes`, and return those rows."""
         codes = rows_of(codes, 0, len(points))
-        if self.form.encoder is None:
-            self._pack_bits(points, codes)
-        else:
-            work = np.zeros(_padded(self.width, STEP))
-            style = Style(0, self.form.saturates) if as_queries else Style(self.form.bias, False)
-            self.form.encoder(points, self.frame, style, codes, work)
+        encode, frame = self.encoder
+        encode(points, frame, self.style(as_queries), codes, np.zeros(_padded(self.width, STEP)))
         return codes
+
+    @property
+    def encoder(self) -> tuple[Callable[..., None], Any]:
+        """The kernel that copies, and the frame that it takes."""
+        if self.form.encoder is None:
+            return to_single_bits, TwoValues(*self.extent)
+        return self.form.encoder, self.frame
+
+    def style(self, as_queries: bool) -> Style:
+        return Style(0, self.form.saturates) if as_queries else Style(self.form.bias, False)
+
+    def are_few(self, queries: int) -> bool:
+        """Whether so many queries are not worth a panel."""
+        return self._row_steps(queries) < self._panel_steps
 
     def widened(self, codes: Codes) -> Codes:
         """The codes in the type that the scan reads."""
@@ -109,7 +121,7 @@ class Copier:
             starts -= form.bias * codes.values.sum(axis=1, dtype=np.int32)
         # The lanes without a query keep a bar that no sum passes.
         bars = np.full(columns, -np.inf, np.float64 if form.sums == np.float64 else np.float32)
-        few = len(points) * (self._row_steps(len(points)) < self._panel_steps)
+        few = len(points) * self.are_few(len(points))
         codes = codes._replace(values=values[:few].copy())
         return Queries(
             panels.view(form.values), starts, codes, bars, *np.zeros((2, columns), np.float32)
@@ -118,14 +130,6 @@ class Copier:
     def sums(self) -> NDArray[Any]:
         """Scratch for the sums of one strip and one panel."""
         return aligned_zeros((tiles.STRIP * self.form.lanes[0],), self.form.sums)
-
-    def _pack_bits(self, points: Points, codes: Codes) -> None:
-        """One bit for each value: the higher of two, or the lower. Other rows have no copy."""
-        is_high, is_low = (_equal(points, value) for value in self.extent[::-1])
-        packed, bits = codes.values.view(np.uint8), np.packbits(is_high, axis=1)
-        packed[:, : bits.shape[1]], packed[:, bits.shape[1] :] = bits, 0
-        is_low |= is_high
-        codes.errors[:] = 0 if is_low.all() else np.where(is_low.all(axis=1), 0, np.inf)
 
 
 def copiers(references: Points, metric: Metric, extent: Extent) -> list[Copier]:
@@ -177,13 +181,6 @@ def _centred(references: Points, plain: Frame, extent: Extent) -> Frame:
     usual = np.partition(sizes, rank := int(sizes.size * 0.998))[rank] or sizes.max()
     usual = usual or reach.max() or 1.0
     return plain._replace(centre=median + mean, gain=127 / max(float(usual), 1e-148))
-
-
-def _equal(points: Points, value: float) -> NDArray[np.bool_]:
-    """`points == value`, without widening the points."""
-    with np.errstate(all="ignore"):
-        narrow = np.float64(value).astype(points.dtype)
-    return np.equal(points, narrow) if float(narrow) == value else np.zeros(points.shape, bool)
 
 
 def _padded(count: int, multiple: int) -> int:

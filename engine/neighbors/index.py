@@ -36,14 +36,17 @@ class Index:
         copies = duplicates.NONE if exact else duplicates.earlier_copies(references, driver)
         for scan, fallback in itertools.zip_longest(scans, scans[1:]):
             scan.fallback, scan.earlier_copies = fallback, copies
+        self.scans = scans
+        self.tree: tree.Tree | None = None
         self._ladder: list[tree.Tree | Scan] = [*scans]
         if metric.name in tree.METRICS and references.shape[1] <= tree.WIDEST:
-            self._ladder.insert(0, tree.Tree(scans[0]))
+            self.tree = tree.Tree(scans[0])
+            self._ladder.insert(0, self.tree)
         self._witnesses = self._some_rows()
 
     def _some_rows(self) -> bytes:
         """Enough to notice that the caller has rescaled or shuffled the array in place."""
-        return self.references[:: len(self.references) // 4 + 1].tobytes()
+        return self.references[:: witness_step(self.references)].tobytes()
 
     def nearest(self, queries: Points | None, k: int, driver: Driver) -> Nearest:
         """The k nearest references of each query or, with None, of each reference but itself."""
@@ -73,6 +76,10 @@ class Index:
         for way in self._ladder:
             if len(pending):
                 pending = way.answer(question, pending, answers, driver)
+
+
+def witness_step(references: Points) -> int:
+    return len(references) // 4 + 1
 
 
 def _worth_its_memory(copier: Copier) -> bool:

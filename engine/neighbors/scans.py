@@ -9,6 +9,7 @@ import numpy as np
 
 from ...kernels.neighbors.encode import Codes
 from ...kernels.neighbors.exact import Points
+from ...kernels.neighbors.patience import allowance_at
 from ...kernels.neighbors.scan import Chunk, scanner
 from ...kernels.neighbors.tiles import STRIP
 from .. import driver as drivers
@@ -21,6 +22,8 @@ from .metrics import Metric
 
 BLOCK_BYTES = 2**20
 """The size of a block's panels, and of a chunk of references that is copied as it is needed."""
+
+FEW_QUERIES = 16
 
 _BLOCK_QUERIES = 256
 _BLOCK_ENTRIES = 2**20
@@ -92,18 +95,28 @@ class Scan:
             answers.forget(left)
         return left
 
-    def _cut(
-        self, question: Question, pending: Indices, threads: int
-    ) -> tuple[list[Indices], list[Span]]:
-        """Blocks of queries and, if those are too few for the threads, parts of the references."""
-        total, (wide, narrow) = len(self.references), self.copier.form.lanes
+    def block_sizes(self, question: Question) -> tuple[int, int]:
+        """The fewest queries that are worth a thread, and the most that a block holds."""
+        wide = self.copier.form.lanes[0]
         least, largest = _BLOCK_QUERIES // 2, 2 * _BLOCK_QUERIES  # enough to share each copy
         if self.codes is not None:
             fitting = BLOCK_BYTES // self.copier.row_bytes // wide * wide
             least, largest = wide // 2, min(max(fitting, wide), _BLOCK_QUERIES)
-        largest = max(
-            1, min(largest, self.copier.most_rows(), _BLOCK_ENTRIES // list_length(question, total))
-        )
+        listed = _BLOCK_ENTRIES // list_length(question, len(self.references))
+        return least, max(1, min(largest, self.copier.most_rows(), listed))
+
+    def pace(self, rows: int, queries: int) -> tuple[int, float]:
+        """The strips of one call, and the seconds that a query would cost the next scan."""
+        at_once = math.ceil(drivers.CALL_SECONDS / (STRIP * self.seconds(queries)))
+        restart = rows * self.fallback.seconds(queries) / queries if self.fallback else math.inf
+        return at_once, restart
+
+    def _cut(
+        self, question: Question, pending: Indices, threads: int
+    ) -> tuple[list[Indices], list[Span]]:
+        """Blocks of queries and, if those are too few for the threads, parts of the references."""
+        total, narrow = len(self.references), self.copier.form.lanes[1]
+        least, largest = self.block_sizes(question)
         count = max(math.ceil(len(pending) / largest), min(threads, len(pending) // least))
         if count > threads:
             count += -count % threads
@@ -118,12 +131,10 @@ class Scan:
         """One block of queries against one part of the references."""
         count, rows, seen = len(block), part[1] - part[0], 0
         queries, sums = self.copier.queries(found.points), self.copier.sums()
-        at_once = math.ceil(drivers.CALL_SECONDS / (STRIP * self.seconds(count)))
-        restart = rows * self.fallback.seconds(count) / count if self.fallback else math.inf
+        at_once, restart = self.pace(rows, count)
 
         def allowance(rows_seen: int) -> float:
-            """A query may waste a share of what the next scan would cost. Doubts come early."""
-            return found.allowance(restart * 0.8 * min(rows_seen / rows, 1) ** 0.75)
+            return allowance_at(rows_seen / rows, found.usual_waste, restart / found.offer_seconds)
 
         def settle(to_the_end: bool) -> Job:
             yield from found.settle(allowance(seen), to_the_end or isinstance(answers, Within))
@@ -149,25 +160,30 @@ class Scan:
 
     def _passes(self, part: Span, queries: int) -> Iterator[tuple[Chunk, Indices]]:
         """A chunk of the references, with some of its strips in ascending order."""
-        step = 16 if queries > 16 else 128  # few queries wait on memory, which dislikes jumps
-        for first, codes in self._chunks(*part):
-            for strips in _coarse_to_fine(math.ceil(len(codes.errors) / STRIP), step):
+        copier, kept, chunks = self.copier, self.codes, self.chunks(*part)
+        if kept is None:
+            scratch = copier.blank(max(last - first for first, last in chunks))
+        for first, last in chunks:
+            if kept is None:
+                codes = copier.copy(self.references[first:last], scratch)
+            else:
+                codes = copier.widened(rows_of(kept, first, last))
+            for strips in rounds_of(last - first, queries):
                 yield Chunk(codes, first, self.earlier_copies), strips
 
-    def _chunks(self, start: int, end: int) -> Iterator[tuple[int, Codes]]:
+    def chunks(self, start: int, end: int) -> list[Span]:
+        """The stretches of references that are ready at once, in the order of the scan."""
         copier, kept = self.copier, self.codes
         if kept is not None and kept.values.dtype == copier.form.values:
-            yield start, rows_of(kept, start, end)
-            return
+            return [(start, end)]
         height = min(max(1, BLOCK_BYTES // copier.row_bytes // STRIP) * STRIP, copier.most_rows())
-        scratch = copier.blank(min(height, end - start))
-        for chunk in np.concatenate(_coarse_to_fine(math.ceil((end - start) / height), 8)).tolist():
-            first = start + chunk * height
-            last = min(first + height, end)
-            if kept is None:
-                yield first, copier.copy(self.references[first:last], scratch)
-            else:
-                yield first, copier.widened(rows_of(kept, first, last))
+        order = np.concatenate(_coarse_to_fine(math.ceil((end - start) / height), 8))
+        return [(first, min(first + height, end)) for first in (start + order * height).tolist()]
+
+
+def rounds_of(rows: int, queries: int) -> list[Indices]:
+    """The strips of a chunk. Few queries wait on memory, which dislikes jumps."""
+    return _coarse_to_fine(math.ceil(rows / STRIP), 16 if queries > FEW_QUERIES else 128)
 
 
 @functools.lru_cache(8)

@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 
 from ...kernels.neighbors.encode import Reals
 from ...kernels.neighbors.exact import Points, summing_order
+from ...kernels.neighbors.patience import widened
 from ...kernels.neighbors.settle import measurer
 from .. import checks
 from .. import driver as drivers
@@ -23,6 +24,7 @@ WIDEST = 13
 SHARE_OF_A_SCAN = 0.7
 """Queries go on to the scan if the tree takes longer for them than this share of its time."""
 
+_FEWEST_ROWS = 10_000
 _BATCH = 2048
 _PROBES = 32
 _BUILD_SECONDS = 2.5e-7
@@ -57,6 +59,12 @@ class Tree:
 
         self._rows, self._tree = in_background(build)
 
+    def built(self) -> tuple[Indices, Any] | None:
+        """Its rows and SciPy's tree, for any number of queries to come. None if it cannot pay."""
+        if self._tree is None and len(self._scan.references) >= _FEWEST_ROWS:
+            self._build()
+        return None if self._tree is None else (self._rows, self._tree)
+
     def answer(
         self, question: Question, pending: Indices, answers: Answers, driver: Driver
     ) -> Indices:
@@ -64,7 +72,7 @@ class Tree:
         total = len(self._scan.references)
         if self._tree is None:
             self._scanned_seconds += len(pending) * self._scan.query_seconds(len(pending))
-            if total < 10_000 or self._scanned_seconds < 4 * total * _BUILD_SECONDS:
+            if total < _FEWEST_ROWS or self._scanned_seconds < 4 * total * _BUILD_SECONDS:
                 return pending
             self._build()
         pending = pending[_nearby_together(question.queries)]
@@ -94,7 +102,7 @@ class Tree:
             if question.themselves:
                 distances[rows == block[:, None]] = np.inf
             answers.add(block, distances, rows)  # for those with ties, only until they are done
-            tied = rough[:, -1] <= _widened(rough[:, question.k + question.themselves - 1])
+            tied = rough[:, -1] <= widened(rough[:, question.k + question.themselves - 1])
             return block[np.flatnonzero(tied)]
 
         return self._sweep(question, pending, probe, search, driver)
@@ -103,7 +111,7 @@ class Tree:
         self, question: Question, pending: Indices, answers: Within, driver: Driver
     ) -> tuple[Indices, Indices]:
         squared, p = self._metric.name == "sqeuclidean", self._metric.power
-        reach = _widened(min(math.sqrt(question.radius) if squared else question.radius, 1e152))
+        reach = widened(min(math.sqrt(question.radius) if squared else question.radius, 1e152))
 
         def probe(points: Reals) -> int:
             return int(self._tree.query_ball_point(points, reach, p, return_length=True).max())
@@ -171,11 +179,6 @@ class Tree:
         references, distances = checks.read_only(self._tree.data.view()), np.empty(len(places))
         self._measure(points, references, summing_order(points.shape[1]), askers, places, distances)
         return distances
-
-
-def _widened(distance: Any) -> Any:
-    """Past the reach of the tree's own rounding and underflow."""
-    return distance * (1 + 1e-9) + 1e-155
 
 
 def _nearby_together(points: Points) -> Indices:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.gibbs import across_chains, across_units, running
-from ...kernels.gibbs.arrays import Chains, Schedule
+from ...kernels.gibbs.arrays import Chains, Network, Packed, Schedule
 from ...kernels.pages import Words, padded
 from ...kernels.streams import STREAM_WORDS
 from ..driver import Driver, Job, Span
@@ -53,7 +53,7 @@ class Ensemble(ChainSet):
         self.crowd = crowd or self.chains
         self._options: dict[str, Any] = {"order": order, "clusters": clusters}
         self.plan = plan = self._plan(order, PRIMING_FLIPS * clusters)
-        self._kernel = {
+        self.kernel = {
             Method.ACROSS_CHAINS: across_chains.dense if plan.dense else across_chains.sparse,
             Method.ACROSS_UNITS: across_units.coloured,
             Method.RUNNING: running.in_order,
@@ -80,16 +80,20 @@ class Ensemble(ChainSet):
 
         The graph is not laid out again, so it may lose edges of the first one, but not gain any.
         """
-        plan, driver, (blocks, positions) = self.plan, self._driver, self._state.words.shape
         self.target = target
-        self._network = network = make_network(target, self.betas, plan)
-        self._packed = packed = make_packed(target, plan, network, self._precision(), driver)
         vars(self).pop("meter", None)
+        network = make_network(target, self.betas, self.plan)
+        packed = make_packed(target, self.plan, network, self._precision(), self._driver)
+        self.install(network, packed)
 
+    def install(self, network: Network, packed: Packed) -> None:
+        """Go on with these forms of the model, which follow the plan."""
+        plan, driver, (blocks, positions) = self.plan, self._driver, self._state.words.shape
         keeps_logits = plan.method in (Method.RUNNING, Method.RANDOM)
         shape, dtype = (blocks * plan.width * keeps_logits, positions), packed.weights.dtype
         require(math.prod(shape) * dtype.itemsize, f"{self.chains:,} chains", "run fewer chains")
         self._state = self._state._replace(logits=aligned_zeros(shape, dtype))
+        self._network, self._packed = network, packed
 
         # An update that the screen cannot decide costs a pass over its row in float64.
         unsure = packed.margin / 32768 * plan.width
@@ -99,6 +103,16 @@ class Ensemble(ChainSet):
         if keeps_logits:
             self.sweeping.make(priming := self._priming())
             self.sweeping.before = [*moves, priming] if moves else []
+
+    @property
+    def arguments(self) -> tuple[Network, Packed, Chains]:
+        """What `kernel` works on, until the next `install`."""
+        return self._network, self._packed, self._state
+
+    def prime(self) -> None:
+        """Renew any kept logits, after the states or the weights were changed in place."""
+        if self._state.logits.size:
+            self.sweeping.make(self._priming())
 
     @cached_property
     def meter(self) -> EnergyMeter:
@@ -136,8 +150,7 @@ class Ensemble(ChainSet):
 
     def resume(self, arrays: Arrays) -> None:
         super().resume(arrays)
-        if self._state.logits.size:
-            self.sweeping.make(self._priming())
+        self.prime()
 
     def _plan(self, order: str, extra_flips: float) -> Plan:
         flips = flip_rate(self.target) + extra_flips
@@ -166,7 +179,7 @@ class Ensemble(ChainSet):
         return Move(job, len(self.betas), seconds * (positions + 1))
 
     def _writing_to(self, pages: Words) -> Call:
-        return partial(self._kernel, self._network, self._packed, self._state, pages)
+        return partial(self.kernel, self._network, self._packed, self._state, pages)
 
     def _batches(self, count: int, with_states: bool) -> Iterator[tuple[slice, Words]]:
         length = padded(self.target.model.n_units) * with_states

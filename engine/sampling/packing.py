@@ -23,6 +23,7 @@ INT32_ERROR = 64
 """The largest error from rounding, in 65536ths, at which int32 is faster than int64."""
 
 _ALL_UNSURE = 32768
+_LARGEST: list[tuple[Any, int]] = [(np.int32, 2**31 - 1), (np.int64, 2**63 - 1)]
 
 
 class Precision(NamedTuple):
@@ -32,15 +33,24 @@ class Precision(NamedTuple):
     saturation: float  # a bias beyond this decides its unit alone, as far as the screen can tell
     error: float  # bound on what rounding does to a probability, in 65536ths
 
+    @property
+    def margin(self) -> int:
+        """The same for a screened probability."""
+        return min(SIGMOID_ERROR + math.ceil(self.error), _ALL_UNSURE)
+
 
 def precision(target: Target, beta: float) -> Precision:
     """The narrowest integers that keep most updates off the slow, exact path, up to this beta."""
     graph = target.graph
     reach = beta * (1 - target.off_value) ** 2 * float(graph.row_sums.absolute.max(initial=0))
+    return precision_for(reach, int(graph.degrees.max(initial=0)) + 1)
+
+
+def precision_for(reach: float, terms: int) -> Precision:
+    """For logits of so many terms, to which the couplings add at most `reach`."""
     saturation = reach + LOGIT_LIMIT + 1
-    terms = int(graph.degrees.max(initial=0)) + 1
-    for dtype in (np.int32, np.int64):
-        headroom = np.iinfo(dtype).max / LOGIT_SCALE / (1.01 * (saturation + reach))
+    for dtype, largest in _LARGEST:  # noqa: B007
+        headroom = largest / LOGIT_SCALE / (1.01 * (saturation + reach))
         shift = math.floor(math.log2(headroom))
         scale = LOGIT_SCALE * 2.0**shift
         # Each term is rounded to an integer, and float64 has rounded the sums on both paths.
@@ -104,6 +114,5 @@ def make_packed(
         rules = gain, all_off, fixed.saturation, fixed.scale
         pack = partial(pack_biases, network, *rules, biases[rung], width)
         driver.map(pack, shape[1], 1e-9 * width * positions)
-    margin = min(SIGMOID_ERROR + math.ceil(fixed.error), _ALL_UNSURE)
     flat = weights.reshape(-1), biases.reshape(rungs * shape[1], positions, lanes)
-    return Packed(plan.starts, columns, *flat, fixed.shift, margin, plan.parts)
+    return Packed(plan.starts, columns, *flat, fixed.shift, fixed.margin, plan.parts)

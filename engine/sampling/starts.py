@@ -11,12 +11,14 @@ KINDS = 6
 _AT_ONCE = 2**18
 
 
-def given_states(model: BoltzmannMachine, initial: ArrayLike, chains: int) -> NDArray[np.int8]:
+def given_states(
+    model: BoltzmannMachine, initial: ArrayLike, chains: int, name: str = "initial"
+) -> NDArray[np.int8]:
     """A read-only view, (chains, units)."""
-    states = check_states(model, "initial", initial)
+    states = check_states(model, name, initial)
     if states.shape[:-1] not in ((), (chains,)):
         raise ValueError(
-            f"initial must be one state, or one for each of the {chains} chains, "
+            f"{name} must be one state, or one for each of the {chains} chains, "
             f"but has shape {states.shape}"
         )
     return np.broadcast_to(states, (chains, model.n_units))

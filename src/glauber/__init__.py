@@ -32,10 +32,12 @@ _HOMES = {
     "Perceptron": "engine.learning.perceptron",
     "Run": "engine.sampling.run",
     "SelfOrganizingMap": "engine.maps.estimator",
+    "Stepper": "engine.sampling.stepper",
     "TuningCurves": "engine.learning.bases",
     "anneal": "engine.annealing.anneal",
     "classify": "engine.classifying.classify",
     "exact": "engine.sampling.exact",
+    "get_include": "bindings.include",
     "hopfield": "engine.models.standard",
     "kl_divergence": "engine.partition.divergence",
     "lattice": "engine.models.standard",
@@ -52,6 +54,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from .bindings.dimod_sampler import DimodSampler as DimodSampler
+    from .bindings.include import get_include as get_include
     from .engine.annealing.anneal import anneal as anneal
     from .engine.annealing.search import Annealed as Annealed
     from .engine.classifying.classifier import Classifier as Classifier
@@ -91,6 +94,7 @@ if TYPE_CHECKING:
     from .engine.sampling.exact import exact as exact
     from .engine.sampling.run import Run as Run
     from .engine.sampling.sample import sample as sample
+    from .engine.sampling.stepper import Stepper as Stepper
     from .engine.storing.open_run import open_run as open_run
     from .engine.tempering.ladder import Ladder as Ladder
     from .engine.tempering.temper import temper as temper

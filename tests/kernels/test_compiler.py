@@ -1,6 +1,9 @@
 """The kernel cache, on a copy of the kernels that the tests can edit."""
 
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -83,6 +86,38 @@ def test_kernels_run_where_no_folder_is_writable(call, package, tmp_path):
     blocked.touch()  # a file where each folder should be stops even root
     assert call(NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked, HOME=blocked) == ("2", True)
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_eight_processes_start_on_one_cold_cache(call, tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        assert {printed for printed, _ in pool.map(call, ["1"] * 8)} == {"2"}
+    assert call() == ("2", False)
+    assert len([path for path in (tmp_path / "cache").rglob("*") if path.is_file()]) == 1
+
+
+def test_an_upgrade_that_keeps_sizes_and_dates_runs_no_stale_kernel(call, package):
+    assert call(NUMBA_CACHE_DIR="") == ("2", True)
+    before = (piece := package / "piece.py").stat()
+    piece.write_text(PIECE.format(7))
+    os.utime(piece, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert call(NUMBA_CACHE_DIR="") == ("8", True)
+
+
+def test_a_read_only_install_loads_what_it_was_filled_with(call, package, tmp_path):
+    assert call(NUMBA_CACHE_DIR="") == ("2", True)
+    for folder in package, package / "__pycache__":
+        folder.chmod(0o555)
+    # Root heeds permissions only once it has given up this capability.
+    humbly = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    settings = {"PYTHONPATH": tmp_path, "NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": tmp_path / "user"}
+
+    def compiles(argument):
+        command = [*humbly, sys.executable, "-c", CALL.format(argument)]
+        result = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
+        return b"compiling" in result.stderr
+
+    assert [compiles("1"), compiles("1.5"), compiles("1.5")] == [False, True, False]
+    assert len(list((tmp_path / "user").rglob("*.nbc"))) == 1
 
 
 def test_the_bare_folder_cannot_be_imported():

@@ -1,0 +1,3 @@
+VERSION: int
+
+def message(status: int) -> str: ...

@@ -1,0 +1,1 @@
+"""Prepares the handles through which other libraries' compiled code calls the kernels."""
