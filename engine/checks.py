@@ -112,6 +112,12 @@ def refuse_masked(name: str, values: Any) -> None:
         numeric_array(name, values)
 
 
+def refuse_sparse_or_masked(name: str, values: Any) -> None:
+    if scipy.sparse.issparse(values):
+        raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray()")
+    refuse_masked(name, values)
+
+
 def finite_array(name: str, values: ArrayLike) -> NDArray[np.float64]:
     """A read-only float64 copy."""
     array = np.array(numeric_array(name, values), dtype=np.float64, order="C")

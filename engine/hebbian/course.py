@@ -24,6 +24,7 @@ _RAREST = 100  # windows
 _STILL = 1e-2  # of the way that the weights have come
 _RESIDUAL = 3e-3  # of an eigenvalue
 _CREEPING = 0.05  # the share of outputs that may move on, as those between stripes do
+_CHEAP = 2**26  # updates of a weight
 _MOST_SLACK = 6
 _UNRESOLVED = 1e-15  # of the whole variance
 _NO_VARIANCE = 1e-20  # of the whole
@@ -109,22 +110,19 @@ class Course:
             powers, done = self.run(epochs, seed, True), epochs[1]
             moved = float(np.linalg.norm(weights - before))
             # Near ties and heavy tails make the last digits cost far more than they are worth.
-            slack = np.sqrt(min(done * count * (100 + weights.size) / 2**26, done / 8)).clip(
-                1, _MOST_SLACK
-            )
+            work = min(done * count * (100 + weights.size) / _CHEAP, done / 8)
+            slack = min(_MOST_SLACK, math.sqrt(max(1, work)))
             if self._rate is not None:  # they never stop, but no longer head anywhere
-                steady = np.allclose(
-                    powers, earlier[1], _STILL * slack, _NO_VARIANCE * powers.max()
-                )
+                least = _NO_VARIANCE * powers.max()
+                steady = np.allclose(powers, earlier[1], _STILL * slack, least)
                 settled = epochs[0] > 0 and steady and moved <= earlier[0]
             elif self._wiring.finds_axes:
                 settled = self._is_at_axes(_RESIDUAL * slack)
             else:
                 last, whole = (self._effect(weights - then) for then in (before, origin))
-                settled = np.mean(last > _STILL * slack * whole) < _CREEPING
+                settled = bool(np.mean(last > _STILL * slack * whole) < _CREEPING)
             if settled:
                 return done
-            self._driver.begin("learning", None, "samples")
         raise ConvergenceError(
             f"the weights had not settled after {done:,} epochs. Give a number of epochs to take "
             "them as they are then"
@@ -185,4 +183,5 @@ class Course:
         self._powers, misses = misses_of(
             weights, self._samples, mean, self._is_sanger, self._driver
         )
+        self._driver.begin("learning", None, "samples")
         return bool((misses <= tolerance * self._powers + _UNRESOLVED * self._inputs.energy).all())

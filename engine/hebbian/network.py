@@ -20,7 +20,6 @@ from ..learning.layers import Weights, scores_of
 from ..learning.moments import Moments, moments_of
 from ..learning.samples import Samples
 from ..learning.tables import as_table
-from ..neighbors.points import refuse_sparse_or_masked
 from .cells import Wiring, checked_lateral
 from .course import Course, Inputs, Learnt
 
@@ -116,7 +115,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         return weights if lateral is None else np.asarray(lateral @ weights)
 
     def _samples(self, X: Any, reset: bool) -> Samples:
-        refuse_sparse_or_masked("X", X)
+        checks.refuse_sparse_or_masked("X", X)
         return Samples(as_table(self._validated(X, reset)))
 
     def _components(self, count: int) -> Reals:

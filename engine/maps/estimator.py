@@ -16,7 +16,7 @@ from .. import checks, memory
 from ..estimator import Estimator
 from ..learning.group import IN_ORDER
 from ..neighbors.pairwise import pairwise_distances
-from ..neighbors.points import as_points, refuse_sparse_or_masked, refuse_vanishing, survey
+from ..neighbors.points import as_points, refuse_vanishing, survey
 from .grid import Grid
 from .starts import on_principal_plane
 from .training import Fall, train_in_batches, train_online
@@ -141,7 +141,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
             return winners_of(points, self._grid, weights, count, driver)
 
     def _points(self, X: Any, reset: bool) -> Points:
-        refuse_sparse_or_masked("X", X)
+        checks.refuse_sparse_or_masked("X", X)
         return as_points("X", self._validated(X, reset))
 
     def _new_grid(self) -> Grid:

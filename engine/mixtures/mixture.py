@@ -22,7 +22,6 @@ from ..estimator import Estimator
 from ..learning.learner import require_weight, sample_weights
 from ..learning.samples import NO_TARGETS, Samples
 from ..learning.tables import Table, as_table
-from ..neighbors.points import refuse_sparse_or_masked
 from .starts import METHODS, starting_centres
 from .steps import Steps
 
@@ -175,7 +174,7 @@ class Mixture(DensityMixin, Estimator):
             yield driver
 
     def _table(self, X: Any, reset: bool) -> Table:
-        refuse_sparse_or_masked("X", X)
+        checks.refuse_sparse_or_masked("X", X)
         return as_table(self._validated(X, reset))
 
     def _weighted(self, X: Table, sample_weight: ArrayLike | None) -> Samples:

@@ -24,7 +24,7 @@ from . import votes
 from .answers import Indices, Nearest, Within
 from .index import Index
 from .metrics import Metric, metric_named
-from .points import ARRAY_RULES, as_points, is_dask_array, refuse_sparse_or_masked
+from .points import ARRAY_RULES, as_points, is_dask_array
 
 _VOTES_AT_ONCE = 2**17
 
@@ -68,7 +68,7 @@ class _Neighbors(MultiOutputMixin, Estimator):
         """Checks the input and gives `y`, then indexes `X`. A failure leaves the last fit whole."""
         with self._all_or_nothing():
             metric = self._checked_metric()
-            refuse_sparse_or_masked("X", X)
+            checks.refuse_sparse_or_masked("X", X)
             sharded = None
             if is_dask_array(X):
                 from .shards import stand_in, with_known_shape
@@ -111,7 +111,7 @@ class _Neighbors(MultiOutputMixin, Estimator):
             return None
         if self._is_plain(X):
             return as_points("X", X)
-        refuse_sparse_or_masked("X", X)
+        checks.refuse_sparse_or_masked("X", X)
         return as_points("X", validate_data(self, X, reset=False, **ARRAY_RULES))
 
     def _nearest(self, X: ArrayLike | None, n_neighbors: int | None = None) -> Nearest:
@@ -227,7 +227,7 @@ class _Predictor(_Neighbors):
         self, X: ArrayLike, y: ArrayLike
     ) -> contextlib.AbstractContextManager[Any]:
         votes.weighting(self.weights)
-        refuse_sparse_or_masked("y", y)
+        checks.refuse_sparse_or_masked("y", y)
         return self._fitting(X, y, multi_output=True)
 
 

@@ -11,8 +11,8 @@ from ...kernels.neighbors.exact import Points
 from ...kernels.neighbors.forms import whole_products
 from ...kernels.neighbors.table import tabulator
 from ...kernels.neighbors.tiles import STRIP
+from .. import checks, memory
 from .. import driver as drivers
-from .. import memory
 from ..driver import Driver, Job, Span, threads_of_jobs
 from .copies import Copier, copiers, rows_of
 from .metrics import Metric, metric_named
@@ -20,7 +20,6 @@ from .points import (
     ARRAY_RULES,
     Extent,
     as_points,
-    refuse_sparse_or_masked,
     refuse_vanishing,
     survey,
 )
@@ -75,7 +74,7 @@ def distances_between(left: Points, right: Points, metric: Metric, driver: Drive
 def _checked(name: str, values: ArrayLike) -> Points:
     from sklearn.utils import check_array
 
-    refuse_sparse_or_masked(name, values)
+    checks.refuse_sparse_or_masked(name, values)
     return as_points(name, check_array(values, input_name=name, **ARRAY_RULES))
 
 

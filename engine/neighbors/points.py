@@ -4,7 +4,6 @@ import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from ...kernels.neighbors.exact import Points
@@ -27,12 +26,6 @@ _SURVEYED_AT_ONCE = 2**17
 class Extent(NamedTuple):
     low: float
     high: float
-
-
-def refuse_sparse_or_masked(name: str, values: Any) -> None:
-    if scipy.sparse.issparse(values):
-        raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray()")
-    checks.refuse_masked(name, values)
 
 
 def is_dask_array(values: Any) -> bool:

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.neighbors.exact import Points
-from .. import memory
+from .. import checks, memory
 from ..driver import Driver
 from .answers import Nearest, Question, Within
 from .index import Index
 from .metrics import Metric, metric_named
-from .points import as_points, refuse_sparse_or_masked, survey
+from .points import as_points, survey
 
 _QUERIES_A_TASK = 4096
 _MERGED_AT_ONCE = 8
@@ -102,7 +102,7 @@ class _Shard:
     """Works on one thread, since Dask has its own."""
 
     def __init__(self, block: Any, first: int, metric: str) -> None:
-        refuse_sparse_or_masked("X", block)
+        checks.refuse_sparse_or_masked("X", block)
         self.first = first
         try:
             with Driver(1) as driver:
