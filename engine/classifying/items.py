@@ -108,13 +108,13 @@ class Reader:
             source, table = self._table(data)
         with naming(source):
             target = "y" if isinstance(data, tuple) else target
-            target, label, texts = labels_of(table, target, notices)
+            target, label, texts = labels = labels_of(table, target, notices)
             if not are_classes(texts):
                 raise ValueError(
                     f"the labels take {len(set(texts)):,} values in {len(texts):,} rows, so they "
                     "are not classes: name the column of classes with --target"
                 )
-            columns = columns_of(table, label, set(map(table.find, exclude)), notices)
+            columns = columns_of(table, labels, set(map(table.find, exclude)), notices)
             self._tell(notices, source)
             places = {at: at for at in range(len(columns))}
             pool = self._rows(source, table, columns, places, texts)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks, memory
+from .identifiers import is_sorted, why_identifies
+from .labels import Labels
 from .table import Table, listed
 
 MOST_CATEGORIES = 100
 _LARGEST = 1e100
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|index))|.*[a-z]I[dD]")
 _NEARLY_A_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,'\s]*[%$€£¥)]?")
 
 
@@ -31,17 +32,18 @@ class Column(NamedTuple):
 
 
 def columns_of(
-    table: Table, label: int | None, excluded: Collection[int], notices: list[str]
+    table: Table, labels: Labels, excluded: Collection[int], notices: list[str]
 ) -> list[Column]:
     """What each column of the training file is for."""
-    columns = []
+    columns, label, is_sorted_by_label = [], labels.column, is_sorted(labels.texts)
     for at in range(table.numbers.shape[1]):
         name = table.name(at) if table.names else None
         if at == label or at in excluded:
             columns.append(Column(name, "label" if at == label else "unused"))
             continue
-        words = _categories(table, at)
-        if reason := _why_unused(table, at, words):
+        reason = why_identifies(table, at, is_sorted_by_label)
+        words = () if reason else _categories(table, at)
+        if reason := reason or _why_unused(table, at, words):
             notices.append(f"column {table.name(at)!r} was left out, as {reason}")
             columns.append(Column(name, "unused"))
         else:
@@ -121,15 +123,6 @@ def _stray_word(table: Table, at: int, row: int) -> ValueError:
 
 
 def _why_unused(table: Table, at: int, words: tuple[str, ...]) -> str | None:
-    """An identifier gives the label away in a sorted file, and makes copies look different."""
-    values, name = table.numbers[:, at], table.name(at)
-    if len(words) > min(MOST_CATEGORIES, max(5, len(values) / 2)):
+    if len(words) > min(MOST_CATEGORIES, max(5, len(table.numbers) / 2)):
         return f"it holds {len(words):,} different texts"
-    if words:
-        return None
-    if np.isnan(values).all():
-        return "it is empty"
-    if at == 0 and values[0] in (0, 1) and (np.diff(values.astype(float)) == 1).all():
-        return "it only counts the rows"
-    is_named = _IDENTIFIER.fullmatch(name) and (values == values.round()).all()
-    return "it holds identifiers" if is_named and 2 * len(np.unique(values)) > len(values) else None
+    return None if words or not np.isnan(table.numbers[:, at]).all() else "it is empty"

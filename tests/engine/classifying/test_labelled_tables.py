@@ -70,6 +70,45 @@ def test_every_form_gives_the_same_items(read, form, is_named):
     assert any("was taken as the labels" in notice for notice in read.notices) != is_named
 
 
+ROWS = np.arange(60)
+IDENTIFIERS = {
+    "from 1001": ("No", ROWS + 1001),
+    "falling": ("No", 60 - ROWS),
+    "in no order": ("No", np.r_[RANDOM.permutation(30), 30 + RANDOM.permutation(30)]),
+    "a series for each class": ("code", ROWS + 1000 * (ROWS // 30)),
+    "with gaps": ("sample", np.cumsum(RANDOM.integers(1, 500, 60))),
+    "one missing": ("No", np.where(ROWS == 5, np.nan, ROWS)),
+    "one twice": ("No", np.maximum(ROWS, 1)),
+    "repeated": ("patient_id", ROWS // 10),
+    "repeated words": ("Subject", [f"p{row // 10}" for row in ROWS]),
+    "with a letter": ("ID", ["7a", *map(str, ROWS[1:] * 3)]),
+}
+
+
+@pytest.mark.parametrize("form", IDENTIFIERS)
+@pytest.mark.parametrize("place", [0, 2])
+def test_an_identifier_cannot_give_the_label_away(read, form, place):
+    name, values = IDENTIFIERS[form]
+    (frame := FRAME.copy()).insert(place, name, values)
+    assert_array_equal(read(frame).features, X)
+    assert f"column {name!r} was left out" in read.notices[-1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whole_measurements_are_no_identifiers(read, seed):
+    random = np.random.default_rng(seed)
+    columns = {
+        "age": np.sort(random.integers(18, 80, 60)),
+        "glycemic index": random.integers(300, size=60),
+        "income": random.integers(10**5, size=60),
+        "month": ROWS % 12,
+        "has_id": ROWS % 2,
+    }
+    assert read(FRAME.assign(**columns)).features.shape == (60, 8)
+    by_income = FRAME.assign(income=np.sort(columns["income"]), kind=["a", "b"] * 30)
+    assert read(by_income).features.shape == (60, 4)
+
+
 def test_words_become_features_and_another_file_is_matched_by_name(read):
     frame = FRAME[["u", "kind"]].assign(colour=["red", "blue", None] * 20)
     test = pd.DataFrame({"colour": ["blue", "green"], "extra": 1, "kind": "a b", "u": [2, None]})
