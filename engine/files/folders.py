@@ -14,9 +14,10 @@ _IMAGE = re.compile(
 )
 _CLUTTER = ("thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir")
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)(?:[._ -]\d+| \(\d+\))(?: \(\d+\)| -? ?[cC]opy.*)?\.\w+")
-_TRAINING = re.compile(r"train(ing)?([ _-]?(set|data))?", re.IGNORECASE)
-_TESTING = re.compile(r"test(ing)?([ _-]?(set|data))?", re.IGNORECASE)
-_VALIDATION = re.compile(r"val(id|idation)?([ _-]?(set|data))?", re.IGNORECASE)
+_SET = r"([ _-]?(set|data|images?|imgs?|\d+))?"
+_TRAINING = re.compile(rf"(.*[ _.-]|)train(ing)?{_SET}", re.IGNORECASE)
+_TESTING = re.compile(rf"(.*[ _.-]|)test(ing)?{_SET}", re.IGNORECASE)
+_VALIDATION = re.compile(rf"(.*[ _.-]|)val(id|idation)?{_SET}", re.IGNORECASE)
 
 
 class Listing(NamedTuple):
@@ -29,6 +30,10 @@ class Listing(NamedTuple):
 def is_image(path: str) -> bool:
     """By its name. One without an extension may be."""
     return bool(_IMAGE.fullmatch(os.path.basename(path)))
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def images_under(folder: str, notices: list[str]) -> list[str]:
@@ -48,19 +53,15 @@ def images_under(folder: str, notices: list[str]) -> list[str]:
 def read_layout(folder: str, notices: list[str]) -> tuple[Listing, Listing | None]:
     """The labelled images, and those of the folder's own test set if it has one."""
     top = _level(folder, images_under(folder, notices))
-    training, *testing = (
-        next(filter(pattern.fullmatch, top.folders), None)
-        for pattern in (_TRAINING, _TESTING, _VALIDATION)
-    )
-    test = next(filter(None, testing), None)
-    pool = _listing(top.inside(training)) if training else None
-    # A "train" without classes in it is itself a class, beside "car" and "ship".
-    if pool is None or not (test or len(set(pool.labels.values())) > 1):
+    sets = (name for name in sorted(top.folders, key=len) if _is_training_set(top, name))
+    if (training := next(sets, None)) is None:
         return _labelled(folder, _listing(top)), None
-    fixed = _listing(top.inside(test)) if test else None
-    given = set(fixed.labels.values()) if fixed else set()
-    if len(given) < 2 and given.isdisjoint(pool.labels.values()):  # as Kaggle's test set is
-        fixed = test = None
+    pool, fixed, test = _listing(top.inside(training)), None, None
+    for name in _test_sets(top, training):
+        given = set((listing := _listing(top.inside(name))).labels.values())
+        if len(given) > 1 or given.intersection(pool.labels.values()):  # unlike Kaggle's test set
+            fixed, test = listing, name
+            break
     unused = [name for name in top.folders if name not in (training, test)]
     if unused := [*unused, *map(os.path.basename, top.loose)]:
         notices.append(
@@ -76,7 +77,7 @@ def _files(folder: str, above: tuple[str, ...]) -> Iterator[str]:
     with os.scandir(folder) as found:
         entries = sorted(found, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
+        if is_clutter(entry.name):
             continue
         if entry.is_dir():
             yield from _files(entry.path, (*above, real))
@@ -101,19 +102,46 @@ def _level(folder: str, paths: list[str]) -> _Level:
     for path in paths:
         name, is_folder, _ = path[start:].partition(os.sep)
         (level.folders.setdefault(name, []) if is_folder else level.loose).append(path)
-    if not level.loose and len(level.folders) == 1 and (inner := level.inside(name)).folders:
-        return inner
+    if len(level.folders) == 1 and not any(map(_named_label, level.loose)):
+        inner = level.inside(*level.folders)
+        if inner.folders or level.loose:  # a LICENSE or a figure may lie beside the wrapper
+            return inner._replace(loose=inner.loose + level.loose)
     return level
+
+
+def _test_sets(top: _Level, training: str) -> list[str]:
+    """The folders that go with it, as seg_test does with seg_train. The likeliest is first."""
+    return [
+        name
+        for pattern in (_TESTING, _VALIDATION)
+        for name in sorted(top.folders, key=len)
+        if (match := pattern.fullmatch(name))
+        and match[1].lower() == training.lower().rpartition("train")[0]
+    ]
+
+
+def _is_training_set(top: _Level, name: str) -> bool:
+    """A "train" may also be a class, beside "car" and "ship"."""
+    if not (match := _TRAINING.fullmatch(name)):
+        return False
+    if _test_sets(top, name):
+        return True
+    inside, others = top.inside(name), top.folders.keys() - {name}
+    if any(inside.folders.keys() & top.inside(other).folders for other in others):
+        return True
+    is_alone = len(others) < (1 if match[1] else 2)
+    return is_alone and len(set(_listing(inside).labels.values())) > 1
+
+
+def _named_label(path: str) -> str | None:
+    return match[1] if (match := _NUMBERED.fullmatch(os.path.basename(path))) else None
 
 
 def _listing(level: _Level) -> Listing:
     by_folder = {path: name for name, paths in level.folders.items() for path in paths}
     if len(level.folders) > 1 and len(by_folder) >= len(level.loose):
         return Listing(by_folder, level.loose)
-    found = (
-        (path, _NUMBERED.fullmatch(os.path.basename(path))) for path in level.loose or by_folder
-    )
-    by_name = {path: match[1] for path, match in found if match}
+    by_name = {path: label for path in level.loose or by_folder if (label := _named_label(path))}
     if not level.loose and len(set(by_name.values())) < 2:
         return Listing(by_folder, [])
     return Listing(by_name, [path for path in (*level.loose, *by_folder) if path not in by_name])

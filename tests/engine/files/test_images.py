@@ -182,7 +182,15 @@ def test_layouts_give_labels_and_clutter_is_passed_over(tmp_path, pattern):
 
 
 @pytest.mark.parametrize(
-    "names", [("train", "test"), ("Training_Set", "test_set"), ("train", "val")]
+    "names",
+    [
+        ("train", "test"),
+        ("Training_Set", "test_set"),
+        ("train", "val"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("train_images", "test_images"),
+        ("train2017", "val2017"),
+    ],
 )
 @pytest.mark.parametrize("pattern", ["{label}/{number}.png", "{label}.{number}.png"])
 def test_a_folder_may_hold_its_own_test_set(tmp_path, names, pattern):
@@ -205,6 +213,31 @@ def test_an_unlabelled_test_set_is_passed_over_with_a_notice(tmp_path, pattern):
 def test_a_train_may_be_a_vehicle(tmp_path):
     write_pets(tmp_path, numbers=[0], labels=["car", "train"])
     assert layout(tmp_path)[0] == [["car", "train"], None]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["{label}/{label}_a_{number}.png", "{label}/{label}{number}/1.png"],
+)
+def test_a_train_among_other_classes_is_a_class_whatever_it_holds(tmp_path, pattern):
+    labels = ["bullet_train", "crash_test", "test_tube", "train"]
+    write_pets(tmp_path, pattern, range(2), labels)
+    write_pets(tmp_path, pattern.replace("_a_", "_b_"), range(2), labels)
+    (pool, fixed), *rest = layout(tmp_path)
+    assert (sorted(set(pool)), fixed, rest) == (labels, None, [[], []])
+
+
+def test_a_validation_set_stands_in_for_an_unlabelled_test_set(tmp_path):
+    for pattern in "train/{label}/{number}.png", "val/{label}/{number}.png", "test/{number}.png":
+        write_pets(tmp_path, pattern, range(2))
+    assert layout(tmp_path)[0] == [PETS, PETS]
+
+
+@pytest.mark.parametrize("pattern", ["pets/{label}/{number}.png", "pets/{label}.{number}.png"])
+@pytest.mark.parametrize("name", ["LICENSE", "curve.png"])
+def test_a_file_beside_a_wrapping_folder_is_only_a_stray(tmp_path, pattern, name):
+    (write_pets(tmp_path, pattern, range(2)) / name).touch()
+    assert layout(tmp_path) == ([PETS, None], [str(tmp_path / name)], [])
 
 
 def test_strays_and_other_files_are_named_and_a_loop_of_links_ends(tmp_path):
