@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,10 @@ from ...kernels.learning.arrays import Reals
 from ..blas import one_blas_thread
 from ..driver import Driver
 from ..learning.layers import Weights
-from .items import Coding, Reader
+from .items import Coding, Label, Reader
 from .linear import Layers, tuned_plane
 from .neighbors import Vote, tuned_vote
 from .splits import Indices, Rows
-
-Label: TypeAlias = str | int
 
 KINDS = ("knn", "linear", "network")
 log_notice = logging.getLogger("glauber").warning

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...kernels.learning.arrays import Reals
-from .classifier import Classifier, Label
+from .classifier import Classifier
+from .items import Label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

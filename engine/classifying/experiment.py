@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..files.table import listed
-from .classifier import Label
-from .items import Coding, Items
+from .items import Coding, Items, Label
 from .splits import Indices, Rows, groups_of
 
 LEAST_ITEMS = 6
@@ -33,6 +32,7 @@ class Experiment:
 def experiment_of(pool: Items, test: Items | None, notify: Callable[[str], object]) -> Experiment:
     classes = _classes(pool, test, notify)
     codes = {str(label): code for code, label in enumerate(classes)}
+    classes = [pool.given.get(text, classes[code]) for text, code in codes.items()]
     parts = [pool] if test is None else [pool, test]
     rows = [
         Rows(items.features, np.array([codes[label] for label in items.labels]), groups)

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..driver import Driver
 from ..files.features import Column, columns_of, features_of, matched
-from ..files.folders import Listing, images_under, is_image, read_layout
+from ..files.folders import Listing, images_under, is_clutter, is_image, passed_over, read_layout
 from ..files.images import read_images
 from ..files.labels import are_classes, labels_of
 from ..files.read_table import naming, read_table
-from ..files.table import Table, listed
+from ..files.table import Table, composed, listed
 
+Label: TypeAlias = str | int | float
 Path: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Path | tuple[ArrayLike, ArrayLike]
 
@@ -26,12 +27,16 @@ Coding: TypeAlias = int | list[Column]
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """`labels` is empty for new items. `name(row)` is a file, or a place in one."""
+    """`labels` is empty for new items. `name(row)` is a file, or a place in one.
+
+    `given` has the caller's own value for each label that came from an array.
+    """
 
     features: NDArray[Any]
     labels: list[str]
     name: Callable[[int], str]
     coding: Coding
+    given: dict[str, Label] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -72,14 +77,21 @@ class Reader:
             with naming(source):
                 features = features_of(table, coding, matched(table, coding))
             return Items(features, [], lambda row: _row_name(table, row), coding)
-        paths, notices = list[str](), list[str]()
+        paths, others, notices = list[str](), list[str](), list[str]()
         for path in [data] if isinstance(data, str | os.PathLike) else data:
             if not isinstance(path, str | os.PathLike):
                 raise TypeError("this classifier was trained on images: give files or folders")
-            _check_exist(path := os.fspath(path))
-            if not (is_image(path) or os.path.isdir(path)):
-                raise ValueError(f"{path} is not an image, but this classifier takes images")
-            paths += images_under(path, notices) if os.path.isdir(path) else [path]
+            if os.path.isdir(path := os.fspath(path)):
+                paths += images_under(path, notices)
+            else:
+                _check_exist(path)
+                (paths if is_image(path) else others).append(path)
+        if not paths:
+            fault = f"{others[0]} is not an image" if others else "no file was given"
+            raise ValueError(f"{fault}, but this classifier takes images")
+        # The shell's * brings along whatever else lies among the images.
+        if others := [path for path in others if not is_clutter(os.path.basename(path))]:
+            notices.append(passed_over(others))
         self._tell(notices)
         return replace(self._images(Listing(dict.fromkeys(paths, ""), []), coding), labels=[])
 
@@ -96,7 +108,8 @@ class Reader:
         self.skipped |= faults
         if not (paths := [path for path in listing.labels if path not in faults]):
             raise ValueError(f"none of the {len(listing.labels):,} images could be read")
-        return Items(pixels, [listing.labels[path] for path in paths], paths.__getitem__, size)
+        labels = [composed(listing.labels[path]) for path in paths]
+        return Items(pixels, labels, paths.__getitem__, size)
 
     def _tables(
         self, data: Data, test: Data | None, target: str | None, exclude: Iterable[str]
@@ -118,6 +131,9 @@ class Reader:
             self._tell(notices, source)
             places = {at: at for at in range(len(columns))}
             pool = self._rows(source, table, columns, places, texts)
+        if isinstance(data, tuple):
+            pairs = zip(texts, np.asarray(data[1]).tolist(), strict=True)
+            pool.given.update((text, y) for text, y in pairs if text and isinstance(y, Label))
         if test is None:
             return pool, None
         source, table = self._table(test)
@@ -144,7 +160,10 @@ class Reader:
         if not kept:
             raise ValueError("no row has a label")
         if bare := [table.where(row) for row, text in enumerate(texts) if text is None]:
-            self.notify(f"{source}: left out {len(bare):,} rows without a label: {listed(bare, 5)}")
+            self.notify(
+                f"{source}: left out {len(bare):,} rows without a label (empty, NA, null or the "
+                f"like): {listed(bare, 5)}"
+            )
             features = features[kept]
         labels = list(filter(None, texts))
         return Items(features, labels, lambda row: f"{source}, {table.where(kept[row])}", columns)

@@ -36,15 +36,17 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _CLUTTER
 
 
+def passed_over(paths: list[str]) -> str:
+    return f"passed over {len(paths):,} files that are not images: {listed(paths, 5)}"
+
+
 def images_under(folder: str, notices: list[str]) -> list[str]:
     """At any depth, in an order that does not depend on the file system."""
     images, others = list[str](), list[str]()
     for path in _files(folder, ()):
         (images if is_image(path) else others).append(path)
     if others:
-        notices.append(
-            f"passed over {len(others):,} files that are not images: {listed(others, 5)}"
-        )
+        notices.append(passed_over(others))
     if not images:
         raise ValueError(f"{folder}: the folder holds no images")
     return images
@@ -126,8 +128,9 @@ def _is_training_set(top: _Level, name: str) -> bool:
         return False
     if _test_sets(top, name):
         return True
-    inside, others = top.inside(name), top.folders.keys() - {name}
-    if any(inside.folders.keys() & top.inside(other).folders for other in others):
+    inside, others = top.inside(name), [top.inside(other) for other in top.folders if other != name]
+    nested = {folder for other in others for folder in other.folders}
+    if not match[1] and len(inside.folders) > 1 and (not nested or nested & inside.folders.keys()):
         return True
     is_alone = len(others) < (1 if match[1] else 2)
     return is_alone and len(set(_listing(inside).labels.values())) > 1

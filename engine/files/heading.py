@@ -30,7 +30,9 @@ class Heading:
             self.notices.append(f"line {self.data.pop(0)[0]} was passed over as a title")
         self.names = None if header is False else self._take_names(comment, bool(header))
         if not self.data:
-            raise ValueError("the file holds a header, but no data")
+            raise ValueError(
+                "the file holds a header, but no data; if it is data, pass --no-header"
+            )
         self.has_row_names = self.names is not None and _names_rows(self.names[0], self.data)
 
     def fitted(self, row: Row) -> list[str]:

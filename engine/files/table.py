@@ -1,6 +1,7 @@
 """A table of data, whatever file it came from."""
 
 import math
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -63,7 +64,7 @@ class Table:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def texts(self, column: int) -> list[str | None]:
-        """Each cell as text, with one spelling for each number, and None where it is missing."""
+        """Each cell as text, with one spelling for each number and word. None is missing."""
         values, which = np.unique(self.numbers[:, column], return_inverse=True)
         known = {0: "false", 1: "true"} if column in self.truths else {}
         spelt = [
@@ -72,7 +73,8 @@ class Table:
         ]
         texts = np.array(spelt, object)[which]
         if column in self.words:
-            texts = np.where(self.words[column].astype(bool), self.words[column], texts)
+            is_word = self.words[column].astype(bool)
+            texts[is_word] = list(map(composed, self.words[column][is_word]))
         return list(texts)
 
     def without(self, columns: Collection[int]) -> "Table":
@@ -90,6 +92,11 @@ class Table:
 
     def _place(self, column: int) -> int:
         return column + 1 if self.places is None else self.places[column]
+
+
+def composed(text: str) -> str:
+    """macOS writes an accent apart from its letter, and Windows joins the two."""
+    return unicodedata.normalize("NFC", text)
 
 
 def listed(names: Collection[str], most: int = 20) -> str:

@@ -43,6 +43,11 @@ def test_the_best_is_saved_and_labels_new_files(glauber):
     assert "skipped new/c.jpg" in err
     facts = json.loads(glauber("predict", "best.npz", "new", "--json")[1])
     assert facts == {"items": ["new/a.jpg"], "labels": ["dog"], "skipped": ["new/c.jpg"]}
+    for name in "Thumbs.db", "notes.txt":
+        Path(name).touch()
+    status, out, err = glauber("predict", "best.npz", "Thumbs.db", "b.png", "notes.txt")
+    assert (status, out) == (0, "b.png\tcat\n")
+    assert err.endswith("files that are not images: 'notes.txt'\n")
 
 
 @pytest.mark.parametrize(

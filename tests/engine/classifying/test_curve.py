@@ -50,6 +50,20 @@ def test_the_network_learns_what_no_plane_can():
     assert curve.best.predict(np.array([[0.5, 0.5], [0.5, -0.5]])).labels == ["same", "other"]
 
 
+@pytest.mark.parametrize("labels", [[False, True], ["1", "2"], [0.5, 1.5], [2, 10]])
+def test_labels_come_back_as_they_were_given(labels, tmp_path):
+    X, codes = blobs(40, gap=12)
+    y = np.array(labels)[codes]
+    gl.classify((X, y), classifiers="linear", repeats=1, seed=0).best.save(tmp_path / "saved")
+    assert repr(gl.read_classifier(tmp_path / "saved").predict(X).labels) == repr(y.tolist())
+
+
+def test_folders_from_macos_and_windows_have_the_same_labels(tmp_path):
+    write_pets(tmp_path / "train", labels=["cat", "e\u0301lan"])
+    write_pets(tmp_path / "test", numbers=[50], labels=["cat", "\xe9lan"])
+    assert gl.classify(tmp_path, size=4, repeats=1).classes == ["cat", "\xe9lan"]
+
+
 def test_copies_of_noise_cannot_be_learnt():
     X, y = blobs(300, gap=0)
     curve = gl.classify((np.tile(X, (4, 1)), np.tile(y, 4)), seed=0, repeats=3)

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -122,10 +123,17 @@ def test_words_become_features_and_another_file_is_matched_by_name(read):
         (["TRUE", "False"], ["true", "false"]),
         (["1.0", "-1"], ["1", "-1"]),
         (["2", "2+"], ["2", "2+"]),
+        (["\xe9", "e\u0301"], ["\xe9", "\xe9"]),
     ],
 )
 def test_labels_keep_their_meaning(read, written, expected):
     assert read(FRAME.assign(kind=written * 30)).labels == expected * 30
+
+
+def test_rows_that_pass_for_comments_are_not_lost_in_silence(read):
+    frame = FRAME.assign(kind=["a", "b", "# 1"] * 20)[["kind", "u", "v", "w"]]
+    assert len(read(frame).labels) == 40
+    assert re.search(r"20 lines .* as comments.* line 4", read.notices[0])
 
 
 def test_the_target_is_found_in_a_header_of_numbers(read):

@@ -227,6 +227,13 @@ def test_a_train_among_other_classes_is_a_class_whatever_it_holds(tmp_path, patt
     assert (sorted(set(pool)), fixed, rest) == (labels, None, [[], []])
 
 
+@pytest.mark.parametrize("other", ["new/{number}.png", "dev/{label}/{number}.png"])
+def test_a_training_set_is_found_among_other_folders(tmp_path, other):
+    for pattern in "train/{label}/{number}.png", "samples/{number}.png", other:
+        write_pets(tmp_path, pattern, range(2))
+    assert layout(tmp_path)[0] == [PETS, None]
+
+
 def test_a_validation_set_stands_in_for_an_unlabelled_test_set(tmp_path):
     for pattern in "train/{label}/{number}.png", "val/{label}/{number}.png", "test/{number}.png":
         write_pets(tmp_path, pattern, range(2))
