@@ -49,7 +49,8 @@ def classify(
     kinds = list(dict.fromkeys(checks.choice("classifiers", kind, KINDS) for kind in named))
     if not kinds:
         raise ValueError("classifiers is empty")
-    size = checks.integer("size", size, 1, _LARGEST_SIDE)
+    if (size := checks.integer("size", size, 1)) > _LARGEST_SIDE:
+        raise ValueError(f"size can be at most {_LARGEST_SIDE:,}, not {size:,}")
     repeats, seed = checks.integer("repeats", repeats, 1, 10_000), checks.seed(seed)
     if not isinstance(data, str | os.PathLike) and target is not None:
         raise ValueError("--target names a column in a file, but no file was given")

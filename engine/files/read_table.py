@@ -54,10 +54,12 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
 def _read(
     file: io.BufferedReader | gzip.GzipFile, key: str | None, header: bool | None, flatten: bool
 ) -> Table:
-    start = file.peek(32)
+    start = file.peek(512)
     if start.startswith(_GZIP):
         with gzip.GzipFile(fileobj=file) as unpacked:
             return _read(unpacked, key, header, flatten)
+    if start[257:263] in (b"ustar\0", b"ustar "):
+        raise ValueError("this is a tar archive: unpack it first")
     if start.startswith(b"MATLAB 5.0 MAT"):
         return arrays.read_mat(file, key)
     if start.startswith(b"MATLAB 7.3 MAT"):

@@ -199,6 +199,7 @@ def test_an_interrupt_stops_the_other_trials(monkeypatch):
         ((blobs(20)[0], [0, 1]), {}, "y has the shape"),
         (blobs(20), {"test": (blobs(4, 1)[0], [0, 1, 7, 1])}, "has the labels '7'"),
         (blobs(20), {"test": blobs(4, 1, width=3)}, "it has 3 columns"),
+        (blobs(20), {"size": 1025}, "size can be at most 1,024, not 1,025"),
         (blobs(20), {"classifiers": ["tree"]}, "must be 'knn', 'linear' or 'network'"),
         ((np.full((20, 2), np.inf), blobs(20)[1]), {}, "'inf' in row 1"),
     ],

@@ -1,5 +1,6 @@
 import gzip
 import re
+import tarfile
 
 import numpy as np
 import pandas as pd
@@ -166,6 +167,7 @@ def test_a_test_archive_has_its_labels_under_the_same_name(read):
     ("content", "options", "cause"),
     [
         (CLEAN, {"target": "sort"}, "no column 'sort'; the columns are 'u', 'v', 'w', 'kind'"),
+        (gzip.compress(tarfile.TarInfo("pets").tobuf()), {}, "tar archive: unpack it"),
         (CLEAN, {"target": "u"}, "not classes"),
         (FRAME.assign(kind=np.arange(60) % 25 / 10), {}, "not classes"),
         (FRAME.assign(u=[0, 1] * 30), {"target": None}, "say with --target"),
