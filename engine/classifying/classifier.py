@@ -59,7 +59,7 @@ class Classifier:
         """
         with Driver(threads, progress) as driver, one_blas_thread():
             reader = Reader(driver, notify, key, header)
-            items = reader.unlabelled(data, self._coding)
+            items = reader.unlabelled(data, self._coding, self.classes)
             found = self._codes(items.features, driver)
         names = list(map(items.name, range(len(found))))
         return Predictions(names, [self.classes[code] for code in found], reader.skipped)

@@ -67,7 +67,7 @@ class Reader:
             fixed = next(filter(None, reversed(self._layout(test))))
         return self._images(pool, size), fixed and self._images(fixed, size)
 
-    def unlabelled(self, data: Any, coding: Coding) -> Items:
+    def unlabelled(self, data: Any, coding: Coding, classes: list[Label]) -> Items:
         if not isinstance(coding, int):
             if _is_folder(data):
                 raise ValueError(f"{data} is a folder, but this classifier was trained on a table")
@@ -75,7 +75,7 @@ class Reader:
                 raise ValueError("this classifier takes one table at a time")
             source, table = self._table(data)
             with naming(source):
-                features = features_of(table, coding, matched(table, coding))
+                features = features_of(table, coding, matched(table, coding, classes))
             return Items(features, [], lambda row: _row_name(table, row), coding)
         paths, others, notices = list[str](), list[str](), list[str]()
         for path in [data] if isinstance(data, str | os.PathLike) else data:

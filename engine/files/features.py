@@ -56,7 +56,9 @@ def columns_of(
     return columns
 
 
-def matched(table: Table, columns: list[Column]) -> dict[int, int]:
+def matched(
+    table: Table, columns: list[Column], classes: Collection[object] = ()
+) -> dict[int, int]:
     """Where another file has each of the columns that it has: by name, or else by order."""
     needed = [at for at, column in enumerate(columns) if column.width]
     if table.names and columns[0].name is not None:
@@ -65,6 +67,11 @@ def matched(table: Table, columns: list[Column]) -> dict[int, int]:
             raise ValueError(f"it lacks columns that the training data has: {listed(absent)}")
         return {at: places[each.name] for at, each in enumerate(columns) if each.name in places}
     unlabelled = [at for at, column in enumerate(columns) if column.role != "label"]
+    used = [at for at, column in enumerate(columns) if column.role != "unused"]
+    if len(needed) < len(used) == len(unlabelled) == table.numbers.shape[1]:
+        (label,) = set(used).difference(needed)
+        if any(used.index(at) != unlabelled.index(at) for at in needed):
+            _refuse_labels(table, used.index(label), classes)
     for present in (range(len(columns)), unlabelled, needed):
         if len(present) == table.numbers.shape[1]:
             return {at: place for place, at in enumerate(present)}
@@ -72,6 +79,16 @@ def matched(table: Table, columns: list[Column]) -> dict[int, int]:
         f"it has {table.numbers.shape[1]:,} columns, but the training data has "
         f"{len(unlabelled):,} besides the labels"
     )
+
+
+def _refuse_labels(table: Table, at: int, classes: Collection[object]) -> None:
+    """With the labels but no identifiers, a file is as wide as one that has it the other way."""
+    texts = {text.lower() for text in table.texts(at) if text}
+    if texts and texts <= {str(label).lower().removesuffix(".0") for label in classes}:
+        raise ValueError(
+            f"column {table.name(at)} may hold the labels, so it is not clear which column is "
+            "which: give all the training data's columns, or only those that were learnt from"
+        )
 
 
 def features_of(table: Table, columns: list[Column], places: dict[int, int]) -> NDArray[Any]:

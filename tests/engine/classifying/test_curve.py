@@ -58,6 +58,17 @@ def test_labels_come_back_as_they_were_given(labels, tmp_path):
     assert repr(gl.read_classifier(tmp_path / "saved").predict(X).labels) == repr(y.tolist())
 
 
+def test_columns_without_names_are_not_shifted_by_a_dropped_identifier(tmp_path):
+    X, y = blobs(40, gap=12)
+    table, path = np.c_[np.arange(40), X, y], tmp_path / "table.csv"
+    np.savetxt(path, table, delimiter=",")
+    best = gl.classify(path, target=-1, classifiers="linear", repeats=1, seed=0).best
+    for columns in table, table[:, :-1], X:
+        assert best.predict(columns).labels == y.tolist()
+    with pytest.raises(ValueError, match="column 5 may hold the labels"):
+        best.predict(table[:, 1:])
+
+
 def test_folders_from_macos_and_windows_have_the_same_labels(tmp_path):
     write_pets(tmp_path / "train", labels=["cat", "e\u0301lan"])
     write_pets(tmp_path / "test", numbers=[50], labels=["cat", "\xe9lan"])
