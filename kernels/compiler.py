@@ -132,7 +132,8 @@ def _source_digest() -> str:
 @functools.cache
 def _announce_compilation() -> None:
     logging.getLogger("glauber").warning(
-        "Glauber is compiling its kernels for this CPU. This takes a few seconds, once."
+        "Glauber is compiling its kernels for this CPU, which can take from seconds to minutes. "
+        "They are cached for later runs."
     )
 
 

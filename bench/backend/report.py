@@ -34,7 +34,8 @@ def sections(benchmarks):
     steppers = [each for each in results if each.get("is_stepper")]
     calls = [each for each in results if each not in steppers]
     return [
-        "Microseconds for a tiny call, with its kernels:",
+        "Microseconds for a tiny call, with its kernels. The target is for what a call adds to its "
+        "kernels, which these whole calls overstate:",
         table(
             ["call", "C", "target", "Numba", "Python API"],
             *(small_row(each["title"], each["seconds"]) for each in calls if each["is_small"]),
