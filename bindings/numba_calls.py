@@ -52,7 +52,8 @@ def _typed_call(
         raise TypingError(f"sweeps must be an integer, not {count}")
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        table, kind, inputs, outputs, count, rate = arguments
+        held, kind, inputs, outputs, count, rate = arguments
+        table = context.make_helper(builder, handle, held).table
         given = [
             (*pair, False) for pair in zip(read, cgutils.unpack_tuple(builder, inputs), strict=True)
         ]

@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...kernels.backend import handles
-from ...kernels.backend.addresses import AddressType, Held, Linked
+from ...kernels.backend.addresses import Held, Linked
 from ..memory import aligned_zeros
+from .handle_type import HandleType
 
 VERSION = 1
 """Of the interface. It changes whenever code that was compiled for the last one could break."""
@@ -25,8 +26,7 @@ class Entered:
 class Handle:
     """Its table stays where it is for as long as it lives."""
 
-    # With the version in it, a user's cached Numba function is compiled again when it must be.
-    _numba_type_ = AddressType(f"glauber handle, version {VERSION}")
+    _numba_type_ = HandleType(VERSION)
 
     def _make_seats(self, kind: int, seats: int) -> None:
         self._table = aligned_zeros((1 + seats, handles.COLUMNS), np.int64)
@@ -37,9 +37,9 @@ class Handle:
     def _seat(self, seat: int, entry: Callable[..., int], job: Any) -> None:
         """The seat, which counts from 1, must be taken or not yet in use."""
         entered = Entered(entry, job)
-        self._table[seat, [handles.ENTRY, handles.JOB]] = entered.addresses
-        self._seated[seat] = entered
         self._table[0, handles.DISPATCH] = Linked(handles.dispatch, 0, 0, 0, 0, 0.0).c_address
+        self._table[seat, [handles.ENTRY, handles.JOB]] = entered.addresses
+        self._seated[seat] = entered  # last: other threads take it to mean that the table is whole
 
     @property
     def _address(self) -> int:

@@ -1,9 +1,13 @@
 """The handle for nearest-neighbour searches."""
 
+import os
+import weakref
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...kernels.backend.buffers import NEAREST, TYPE_CODES
+from ...kernels.backend.handles import FREE, TAKEN
 from ...kernels.backend.nearest import NearestJob, nearest
 from .. import checks
 from ..driver import Driver
@@ -46,7 +50,7 @@ class Searcher(Handle):
             raise ValueError(f"n_neighbors = {k}, but there are only {len(points)} references")
         chosen = metric_named(metric)
         with Driver(threads) as driver:
-            index = Index(points, chosen, driver)
+            index = Index(points, chosen, driver, "references")
         self.dtype, step = points.dtype, witness_step(points)
         ways = [*tree_way(index, k), *(scan_way(scan, k) for scan in index.scans)]
         self._ways = [[way() for way in ways] for _ in range(driver.threads)]
@@ -60,3 +64,17 @@ class Searcher(Handle):
                 ways=np.array([way.addresses for way in own], np.int64),
             )
             self._seat(seat, nearest, job)
+        _SEARCHERS.add(self)
+
+
+_SEARCHERS: weakref.WeakSet[Searcher] = weakref.WeakSet()
+
+
+def _free_all_seats() -> None:
+    """A forked child lacks the threads that had them. Every call sets up its scratch afresh."""
+    for searcher in _SEARCHERS:
+        searcher._table[1:, TAKEN] = FREE
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_free_all_seats)

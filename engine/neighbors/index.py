@@ -24,11 +24,11 @@ class Index:
     Any number of searches can run at once.
     """
 
-    def __init__(self, references: Points, metric: Metric, driver: Driver) -> None:
+    def __init__(self, references: Points, metric: Metric, driver: Driver, name: str = "X") -> None:
         self.references, self.metric = references, metric
-        extent = survey("X", references, metric, driver)
+        extent = survey(name, references, metric, driver)
         if metric.power == 2:
-            refuse_vanishing("X", extent)
+            refuse_vanishing(name, extent)
         chosen = filter(_worth_its_memory, copiers(references, metric, extent))
         scans = [Scan(references, metric, copier, driver) for copier in chosen]
         scans = [scan for scan in scans if not _lacks_bits(scan)]

@@ -1,6 +1,7 @@
 """`Stepper`: Gibbs chains for a training loop."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,10 @@ from .sweeping import NEVER
 
 _FAINT = 1e-300
 _WORTH_SHARING = 3e-4  # seconds
+
+_TICKETS = itertools.count(1)
+"""Ctrl-C can strike just as a call has taken the seat. So each call sits down inside its `try`, and
+always leaves, which frees the seat only if that call's ticket has it."""
 
 
 class Stepper(Handle):
@@ -103,14 +108,17 @@ class Stepper(Handle):
         self._short = CALL_SECONDS if is_alone else _WORTH_SHARING
         self._primed: Packed | None = None  # what `_prime_at_once` was made for
         self._make_seats(GIBBS, 1)
+        # Compiled now, and with no Python in it, so that Ctrl-C cannot cut it short.
+        self._leave = partial(Linked(leave_seat, self._table, 1, 0).unchecked, self._table, 1)
 
     def advance(self, sweeps: int = 1) -> None:
         """Run every chain for so many sweeps."""
         if type(sweeps) is not int or not 0 <= sweeps <= MOST_SWEEPS:
             sweeps = checks.integer("sweeps", sweeps, 0, MOST_SWEEPS)
         ensemble = self._ensemble
-        self._sit_down()
+        ticket = next(_TICKETS)
         try:
+            self._sit_down(ticket)
             if self._is_short(sweeps):
                 spans = self._blocks, (0, sweeps), self._parts
                 ensemble.kernel(*ensemble.arguments, NO_PAGES, *spans, NEVER)
@@ -118,7 +126,7 @@ class Stepper(Handle):
                 with self._driven():
                     ensemble.advance(sweeps)
         finally:
-            leave_seat(self._table, 1)
+            self._leave(ticket)
 
     def update(self, couplings: Any = None, biases: ArrayLike | None = None) -> None:
         """Go on from the present states with new values, which are copied. None keeps the old.
@@ -141,11 +149,12 @@ class Stepper(Handle):
     def states(self) -> NDArray[np.int8]:
         """A copy, (chains, units). Assigning one state, or one for each chain, restarts there."""
         states = np.empty((self._ensemble.chains, 1, self._model.n_units), np.int8)
-        self._sit_down()
+        ticket = next(_TICKETS)
         try:
+            self._sit_down(ticket)
             read_states(self._shelf, states)
         finally:
-            leave_seat(self._table, 1)
+            self._leave(ticket)
         return states[:, 0]
 
     @states.setter
@@ -160,22 +169,24 @@ class Stepper(Handle):
 
     def _make_whole(self, change: Callable[[], None]) -> None:
         """Half a change would leave chains that sample wrongly, so Ctrl-C waits for the rest."""
-        self._sit_down()
+        ticket = next(_TICKETS)
         try:
-            change()
-        except KeyboardInterrupt:
-            change()
-            raise
+            self._sit_down(ticket)
+            try:
+                change()
+            except KeyboardInterrupt:
+                change()
+                raise
         finally:
-            leave_seat(self._table, 1)
+            self._leave(ticket)
 
     def _draws(self, count: int) -> Iterator[tuple[slice, Draws]]:
         """The state after each of so many sweeps, as bits."""
         return self._ensemble.draw(count, 1)
 
-    def _sit_down(self) -> None:
+    def _sit_down(self, ticket: int) -> None:
         """The lock is the one that compiled callers take."""
-        if not take_seat(self._table):
+        if not take_seat(self._table, ticket):
             raise RuntimeError("another thread is using this Stepper: give each thread its own")
 
     def _is_short(self, sweeps: int) -> bool:
@@ -213,11 +224,12 @@ class Stepper(Handle):
     def _address(self) -> int:
         """Only a stepper that compiled code asks for has its entry compiled."""
         if not self._seated:
-            self._sit_down()
+            ticket = next(_TICKETS)
             try:
+                self._sit_down(ticket)
                 self._seat(1, gibbs, self._job())
             finally:
-                leave_seat(self._table, 1)
+                self._leave(ticket)
         return self._table_address
 
     def _job(self) -> GibbsJob:

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numpy.typing import NDArray
 
-from ..compiler import callback, kernel
+from ..compiler import ZERO, callback, kernel
 from ..vector_type import I32, Emitter, operation
 from .addresses import array_at, emit_call
 from .buffers import BUFFER, BUFFERS, NEAREST, Status, first_fault
@@ -18,7 +18,9 @@ DISPATCH, KIND, SEATS = range(3)
 """In the first row. C and Numba callers read the first of these."""
 
 TAKEN, ENTRY, JOB = range(3)
-"""In a seat's row."""
+"""In a seat's row. The first holds `FREE`, or else the ticket of the call that has the seat."""
+
+FREE, COMPILED_TICKET = 0, -1
 
 COLUMNS = 16  # so that no two locks share a cache line
 
@@ -27,10 +29,12 @@ _ENTRY_TYPES = types.intp, numba.typeof(NO_BUFFERS), types.int64, types.float64
 _NAP_MICROSECONDS = 50
 
 
-@operation(lambda row, value: types.int64)
-def _exchange(code: Emitter, row: Any, value: Any) -> Any:
-    lock, value = code.pointer(row, cgutils.intp_t(TAKEN), 1), code.scalar(1, value, types.int64)
-    return code.builder.atomic_rmw("xchg", lock, value, "acq_rel")
+@operation(lambda row, old, new: types.boolean)
+def _swap(code: Emitter, row: Any, old: Any, new: Any) -> Any:
+    """Whether the lock held `old`, and so now holds `new`."""
+    lock = code.pointer(row, cgutils.intp_t(TAKEN), 1)
+    old, new = code.scalar(1, old, types.int64), code.scalar(2, new, types.int64)
+    return code.builder.extract_value(code.builder.cmpxchg(lock, old, new, "acq_rel", "acquire"), 1)
 
 
 @operation(lambda entry, job, buffers, count, rate: types.int64)
@@ -46,17 +50,18 @@ def _nap(code: Emitter, microseconds: Any) -> None:
 
 
 @kernel
-def take_seat(table: Table) -> int:
+def take_seat(table: Table, ticket: int) -> int:
     """The row of a seat that was free, or 0."""
     for seat in range(1, len(table)):
-        if not _exchange(table[seat], 1):
+        if _swap(table[seat], FREE, ticket):
             return seat
     return 0
 
 
 @kernel
-def leave_seat(table: Table, seat: int) -> None:
-    _exchange(table[seat], 0)
+def leave_seat(table: Table, seat: int, ticket: int) -> None:
+    """Does nothing unless this ticket has the seat."""
+    _swap(table[seat], ticket, FREE)
 
 
 @callback
@@ -70,12 +75,13 @@ def dispatch(handle: int, kind: int, given: int, count: int, rate: float) -> int
     fault = first_fault(buffers)
     if fault != Status.OK.value:
         return fault
-    seat = take_seat(table)
+    ticket = ZERO + COMPILED_TICKET
+    seat = take_seat(table, ticket)
     while not seat:
         if kind != NEAREST:  # the others have a state, so the order of their calls matters
             return Status.BUSY.value
         _nap(_NAP_MICROSECONDS)
-        seat = take_seat(table)
+        seat = take_seat(table, ticket)
     status: int = enter(table[seat, ENTRY], table[seat, JOB], buffers, count, rate)
-    leave_seat(table, seat)
+    leave_seat(table, seat, ticket)
     return status

@@ -1,7 +1,11 @@
 """The three calls, through Numba. `test_consumers.py` makes them from C and Cython."""
 
+import gc
 import re
+import subprocess
+import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +19,7 @@ from glauber.backend import DeltaRule, Searcher, Status, delta, gibbs, nearest
 from glauber.bindings import capi
 from glauber.engine.backend import handle, ways
 from glauber.engine.neighbors import tree
-from glauber.kernels.backend import buffers
+from glauber.kernels.backend import buffers, handles
 from tests.cases import random_model
 from tests.neighbor_cases import KINDS, cut_finely, make
 from tests.reference import neighbors as reference
@@ -69,7 +73,7 @@ def test_gibbs_refuses_bad_buffers_and_moves_no_chain():
 def test_a_stepper_in_use_is_busy_and_an_exception_is_no_success():
     chains = gl.Stepper(random_model(5), 4)
     assert gibbs(chains, None, 1, None) == Status.OK
-    chains._sit_down()
+    chains._sit_down(ticket=-2)
     assert gibbs(chains, None, 1, None) == Status.BUSY
 
     def broken(held, given, count, rate):
@@ -81,6 +85,72 @@ def test_a_stepper_in_use_is_busy_and_an_exception_is_no_success():
     (faulty := handle.Handle())._make_seats(buffers.GIBBS, 1)
     faulty._seat(1, entry, (1, 2))
     assert [gibbs(faulty, None, count, None) for count in (1, 0)] == [Status.FAILED, Status.OK]
+
+
+def test_a_stepper_is_not_handed_out_half_prepared(monkeypatch):
+    chains, linked = gl.Stepper(random_model(5), 4), handle.Linked
+
+    def interrupted(function, *examples):
+        if function is handles.dispatch:
+            raise KeyboardInterrupt
+        return linked(function, *examples)
+
+    monkeypatch.setattr(handle, "Linked", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gibbs(chains, None, 1, None)
+    monkeypatch.undo()
+    assert chains._address
+    assert chains._table[0, handles.DISPATCH]  # or else the call would crash
+    assert gibbs(chains, None, 1, None) == Status.OK
+
+
+def kept_by_a_jitclass(stepper):
+    @numba.experimental.jitclass([("stepper", numba.typeof(stepper))])
+    class Keeper:
+        def __init__(self, stepper):
+            self.stepper = stepper
+
+        def sweep(self):
+            return gibbs(self.stepper, None, 1, None)
+
+    keeper = Keeper(stepper)
+    assert keeper.stepper is stepper
+    return keeper.sweep
+
+
+def kept_by_a_list(stepper):
+    steppers = numba.typed.List([stepper])
+    sweep = numba.njit(lambda steppers: gibbs(steppers[0], None, 1, None))
+    return lambda: sweep(steppers)
+
+
+def kept_by_a_generator(stepper):
+    @numba.njit
+    def sweeps(stepper):
+        yield gibbs(stepper, None, 1, None)
+
+    generator = sweeps(stepper)
+    return lambda: sum(generator)  # Numba frees only what a finished generator holds
+
+
+@pytest.mark.parametrize("keep", [kept_by_a_jitclass, kept_by_a_list, kept_by_a_generator])
+def test_a_handle_lives_just_as_long_as_numba_keeps_it(keep):
+    chains = gl.Stepper(random_model(5), 4)
+    assert gibbs(chains, None, 1, None) == Status.OK
+    sweep, alive = keep(chains), weakref.ref(chains)
+    del chains
+    gc.collect()
+    assert alive() is not None
+    assert sweep() == Status.OK
+    del sweep
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_handle_that_is_no_argument_is_refused():
+    chains = gl.Stepper(random_model(5), 4)
+    with pytest.raises(numba.TypingError, match="cannot be a global"):
+        numba.njit(lambda: gibbs(chains, None, 1, None))()
 
 
 def regression(rows, inputs, outputs, dtype=np.float64):
@@ -208,6 +278,27 @@ def test_more_threads_than_seats_share_a_searcher():
         list(pool.map(search, [slice(first, first + 100) for first in range(0, 400, 100)]))
 
 
+FORK_DURING_A_SEARCH = """
+import os, signal, numpy as np
+from glauber.backend import Searcher, Status, nearest
+from glauber.kernels.backend import handles
+
+points = np.random.default_rng(0).normal(size=(50, 16))
+searcher, found = Searcher(points, 1, threads=1), (np.zeros(50), np.zeros(50, np.int64))
+assert nearest(searcher, points[::-1].copy(), *found) == Status.OK
+assert handles.take_seat(searcher._table, handles.COMPILED_TICKET)  # as another thread's call would
+if os.fork():
+    assert os.wait()[1] == 0 and searcher._table[1, handles.TAKEN]
+else:
+    signal.alarm(20)
+    assert nearest(searcher, points, *found) == Status.OK and found[1].tolist() == [*range(50)]
+"""
+
+
+def test_a_child_forked_during_a_search_can_search():
+    subprocess.run([sys.executable, "-c", FORK_DURING_A_SEARCH], check=True)
+
+
 def test_nearest_refuses_bad_input():
     references = np.random.default_rng(0).normal(size=(50, 16))
     searcher, queries = Searcher(references, 2), references[:3].copy()
@@ -225,7 +316,7 @@ def test_nearest_refuses_bad_input():
     for bad, cause in (
         (references[:1], "only 1"),
         (references[0], "shape"),
-        (references * np.nan, "NaN"),
+        (references * np.nan, r"references\[0, 0\] is NaN"),
     ):
         with pytest.raises(ValueError, match=cause):
             Searcher(bad, 2)

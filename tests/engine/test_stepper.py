@@ -169,8 +169,9 @@ def test_it_refuses_inputs_copies_and_a_second_thread(monkeypatch):
     monkeypatch.setattr(stepper, "read_states", lambda *_: inside.set() or done.wait(60))
     (other := threading.Thread(target=lambda: chains.states)).start()
     inside.wait(60)
-    with pytest.raises(RuntimeError, match="another thread"):
-        chains.advance()
+    for _ in range(2):  # a refused call must not free the lock
+        with pytest.raises(RuntimeError, match="another thread"):
+            chains.advance()
     done.set(), other.join()
     chains.advance()
 
@@ -180,6 +181,25 @@ def test_ctrl_c_is_prompt_and_leaves_it_usable():
     chains.advance()
     assert_ctrl_c_is_prompt(lambda: chains.advance(10**12))
     chains.advance()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [gl.Stepper.advance, gl.Stepper.update, gl.Stepper.states.fget, gl.Stepper._address.fget],
+)
+def test_ctrl_c_just_as_the_lock_is_taken_leaves_it_free(call, monkeypatch):
+    chains, twin = (gl.Stepper(random_model(5), seed=0) for _ in "12")
+    take_seat = stepper.take_seat
+
+    def interrupted(*given):
+        take_seat(*given)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(stepper, "take_seat", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        call(chains)
+    monkeypatch.undo()
+    np.testing.assert_array_equal(chains.states, twin.states)
 
 
 def test_ctrl_c_leaves_no_half_of_an_update(monkeypatch):
