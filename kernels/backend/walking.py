@@ -110,6 +110,8 @@ def walker(distance: Distance) -> Callable[[Held, Buffers, int, float], int]:
                     gaps[top, axis], node, top = gap, job.nodes[nearer], top + 1
                     credit -= 1
                 for first in range(node["low"] // STEP * STEP, node["high"], STEP):
+                    if credit < 0:  # a leaf of identical points can be of any size
+                        break
                     near = _within(job, queries[query], first, reach)
                     near &= -1 << max(node["low"] - first, 0)
                     near &= (1 << min(node["high"] - first, STEP)) - 1

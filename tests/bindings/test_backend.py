@@ -259,6 +259,12 @@ def test_nearest_hands_on_only_the_queries_that_a_scan_gives_up():
     assert_exact(references[:9].astype(float), queries, 9)
 
 
+def test_nearest_hands_on_a_query_that_the_tree_leaves_in_the_middle_of_a_leaf():
+    references = np.zeros((12_000, 2))
+    references[::100] = np.random.default_rng(0).normal(size=(120, 2))
+    assert_exact(references, references[:4], 5000)
+
+
 def test_more_threads_than_seats_share_a_searcher():
     references, queries = (each.astype(float) for each in make("gaussian", 4000, 400, 16))
     searcher, expected = (
