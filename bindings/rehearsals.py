@@ -140,7 +140,7 @@ def classify() -> None:
             for columns in 5, 40:
                 arrays = Path(name, "table.npz")
                 np.savez(arrays, X=table(60, columns), y=np.arange(60) % classes)
-                gl.classify(arrays, seed=0)
+                gl.classify(arrays, target="y", seed=0)
 
 
 @rehearsal

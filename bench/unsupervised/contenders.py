@@ -53,7 +53,8 @@ def _gaussian(case, X, contender):
 def _bernoulli(case, X, contender):
     steps, has_gaps = 30, bool(np.isnan(X).any())
     weights = np.full(case.size, 1 / case.size)
-    means = np.random.default_rng(0).uniform(0.25, 0.75, (case.size, case.width))
+    # Near the data, or a component would empty, and the others divide by zero.
+    means = 0.01 + 0.8 * np.nanmean(X, axis=0) + 0.1 * np.nan_to_num(X[: case.size])
 
     def by_numpy():
         parameters = weights, means
