@@ -48,6 +48,10 @@ class Estimator(BaseEstimator):
         checks.refuse_masked("X", X)
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
+    def _validated_dense(self, X: Any, reset: bool) -> Any:
+        checks.refuse_sparse_or_masked("X", X)
+        return self._validated(X, reset)
+
     def _is_plain(self, X: Any) -> bool:
         """Whether `X` can go past scikit-learn's checks, which take longer than a small job."""
         return (

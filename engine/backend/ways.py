@@ -15,7 +15,7 @@ from ...kernels.neighbors.exact import STEP, summing_order
 from ...kernels.neighbors.order import SLACK, Indices, sort_neighbors
 from ...kernels.neighbors.scan import Chunk, scanner
 from ...kernels.neighbors.settle import by_row, choose, settler
-from ..memory import aligned_zeros, frozen
+from ..memory import aligned_zeros, frozen, rounded_up
 from ..neighbors import tree
 from ..neighbors.answers import Question
 from ..neighbors.candidates import Candidates
@@ -79,7 +79,7 @@ def _passes(chunks: list[tuple[int, int]]) -> tuple[Indices, Indices, int]:
 def _panelling(copier: Copier, points: Any) -> Panelling:
     form, (wide, narrow), style = copier.form, copier.form.lanes, copier.style(True)
     encode, frame = copier.encoder
-    columns, work = -(-len(points) // narrow) * narrow, np.zeros(-(-copier.width // STEP) * STEP)
+    columns, work = rounded_up(len(points), narrow), np.zeros(rounded_up(copier.width, STEP))
     codes, example = copier.blank(columns), copier.queries(points[:1])
     # Nothing is written here, so a seat that is never taken costs next to no memory.
     values, panels = (aligned_zeros(codes.values.shape, form.values) for _ in range(2))

@@ -12,6 +12,7 @@ from ...kernels.learning.arrays import Order, Reals
 from .. import checks, memory
 from ..driver import Driver, Span
 from ..learning.samples import Samples
+from ..memory import rounded_up
 
 NO_LATERAL = Lateral(np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))
 
@@ -56,7 +57,7 @@ class Population:
     ) -> None:
         self._samples, self._wiring, (outputs, width) = samples, wiring, weights.shape
         lanes = lanes_for(width)
-        padded = -(-width // lanes) * lanes
+        padded = rounded_up(width, lanes)
         shapes = (outputs, padded), (outputs, 8), (4, padded)
         self._cells = cells = Cells(*(memory.aligned_zeros(shape, float) for shape in shapes))
         self.weights, self.state = cells.weights[:, :width], cells.state
@@ -64,7 +65,7 @@ class Population:
         self.state[:, rules.TOTAL] = weights.sum(axis=1)
         cells.inputs[:, :width] = np.broadcast_arrays(1, -mean, wiring.low, wiring.high)
         self._lateral, self._learn = _banded(wiring.lateral), hebbian_learner(lanes)
-        self._scratch = 4, -(-max(padded, outputs) // BAND) * BAND
+        self._scratch = 4, rounded_up(max(padded, outputs), BAND)
         are_apart = wiring.lateral is None and wiring.rule.kind != rules.SANGER
         self._group = min(outputs, _TOGETHER) if are_apart else outputs
         passes = 5 if wiring.rule.kind == rules.SUBTRACTIVE else 1
@@ -90,7 +91,7 @@ def _banded(matrix: Any) -> Lateral:
     if matrix is None:
         return NO_LATERAL
     padded = matrix.copy()
-    padded.resize(-(-matrix.shape[0] // BAND) * BAND, matrix.shape[1])
+    padded.resize(rounded_up(matrix.shape[0], BAND), matrix.shape[1])
     blocks = padded.tobsr((BAND, 1))
     return Lateral(
         blocks.data.ravel(), blocks.indices.astype(np.int64), blocks.indptr.astype(np.int64)

@@ -115,8 +115,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         return weights if lateral is None else np.asarray(lateral @ weights)
 
     def _samples(self, X: Any, reset: bool) -> Samples:
-        checks.refuse_sparse_or_masked("X", X)
-        return Samples(as_table(self._validated(X, reset)))
+        return Samples(as_table(self._validated_dense(X, reset)))
 
     def _components(self, count: int) -> Reals:
         """Those in the attribute, which a user may have set."""

@@ -1,7 +1,7 @@
 """One thread's share of training: some outputs, and the kernel calls that teach them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...kernels.learning.online import Lesson, Rule
 from ...kernels.learning.order import SPARE, arrange
 from ..driver import Job, Span
 from .samples import Samples
+from .visits import cuts
 
 IN_ORDER = -1
 
@@ -44,7 +45,7 @@ class Group:
         if len(self._order) < (room := min(at_once, stretch.epochs * count) + SPARE):
             self._order = np.empty(room, np.int64)
         self._prepare(samples)
-        for epochs, positions in _calls(stretch.epochs, count, at_once):
+        for epochs, positions in cuts(count, 0, stretch.epochs * count, at_once):
             size, done = positions[1] - positions[0], epochs[0] * count + positions[0]
             visits, rate = size * (epochs[1] - epochs[0]), stretch.rate + rule.slope * done
             part, scattered = self._arranged(samples, stretch, epochs, positions, visits)
@@ -94,11 +95,3 @@ class Group:
         if samples.sparse:
             layer.numbers[SHIFT_SQUARED] = squared = np.einsum("j,j->", layer.shift, layer.shift)
             layer.state[LEAN] = np.einsum("kj,j->k", layer.weights, layer.shift) if squared else 0
-
-
-def _calls(epochs: int, count: int, at_once: int) -> Iterator[tuple[Span, Span]]:
-    """The epochs, and the positions in them, that each call covers."""
-    together = max(1, at_once // count)
-    for epoch in range(0, epochs, together):
-        for first in range(0, count, at_once):
-            yield (epoch, min(epoch + together, epochs)), (first, min(first + at_once, count))

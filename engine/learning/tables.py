@@ -19,8 +19,7 @@ _CHECKED_AT_ONCE = 2**20
 
 def as_table(X: Table) -> Table:
     """`X` itself where the kernels can read it, and otherwise a copy."""
-    if X.shape[0] > MOST_SAMPLES:
-        raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
+    refuse_too_many_rows(X)
     if isinstance(X, np.ndarray):
         return _readable(X)
     columns = X.indices.view(f"u{X.indices.itemsize}")
@@ -34,6 +33,11 @@ def as_table(X: Table) -> Table:
     X = scipy.sparse.csr_array(X)
     X.data, X.indices, X.indptr = _readable(X.data), frozen(X.indices), frozen(X.indptr)
     return X
+
+
+def refuse_too_many_rows(X: Table) -> None:
+    if X.shape[0] > MOST_SAMPLES:
+        raise ValueError(f"X has {X.shape[0]:,} rows, and one call takes at most {MOST_SAMPLES:,}")
 
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:

@@ -10,11 +10,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.learning.arrays import Order, Reals
-from ...kernels.learning.order import MOST_SAMPLES
 from ...kernels.neighbors.exact import Points
 from .. import checks, memory
+from ..driver import Driver
 from ..estimator import Estimator
 from ..learning.group import IN_ORDER
+from ..learning.tables import refuse_too_many_rows
 from ..neighbors.pairwise import pairwise_distances
 from ..neighbors.points import as_points, refuse_vanishing, survey
 from .grid import Grid
@@ -60,12 +61,11 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         with self._all_or_nothing(), self._driver() as driver:
             grid, points, seed = self._new_grid(), self._points(X, reset=True), self._own_seed()
             count, width = points.shape
-            if count > MOST_SAMPLES:
-                raise ValueError(f"X has {count:,} rows, and can have at most {MOST_SAMPLES:,}")
+            refuse_too_many_rows(points)
             what = f"a map of {grid.units:,} units and {width:,} features"
             memory.require(48 * grid.units * (width + 16), what, "use a smaller shape")
             refuse_vanishing("X", survey("X", points, EUCLIDEAN, driver))
-            weights, sigma = self._start(grid, points, seed), self._sigma(grid)
+            weights, sigma = self._start(grid, points, seed, driver), self._sigma(grid)
             epochs = checks.unless_auto(checks.integer, "epochs", self.epochs, 0, 2**31)
             if checks.choice("method", self.method, ("online", "batch")) == "batch":
                 epochs = _BATCH_EPOCHS if epochs is None else epochs
@@ -141,8 +141,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
             return winners_of(points, self._grid, weights, count, driver)
 
     def _points(self, X: Any, reset: bool) -> Points:
-        checks.refuse_sparse_or_masked("X", X)
-        return as_points("X", self._validated(X, reset))
+        return as_points("X", self._validated_dense(X, reset))
 
     def _new_grid(self) -> Grid:
         sides = np.atleast_1d(np.array(self.shape, object)).tolist()
@@ -152,12 +151,11 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         topology = checks.choice("topology", self.topology, ("rectangular", "hexagonal"))
         return Grid(rows, columns, topology == "hexagonal")
 
-    def _start(self, grid: Grid, points: Points, seed: int) -> Reals:
+    def _start(self, grid: Grid, points: Points, seed: int, driver: Driver) -> Reals:
         if not isinstance(self.init, str):
             shape = grid.rows, grid.columns, points.shape[1]
             weights = checks.shaped("init", self.init, shape).reshape(grid.units, -1)
-            with self._driver() as driver:
-                survey("init", weights, EUCLIDEAN, driver)
+            survey("init", weights, EUCLIDEAN, driver)
             return weights
         random = np.random.default_rng(seed)
         if checks.choice("init", self.init, ("pca", "random")) == "pca":

@@ -8,6 +8,7 @@ from ...kernels.neighbors.exact import Points
 from ...kernels.tile import HEIGHT
 from .. import memory
 from ..driver import Driver, Span
+from ..memory import rounded_up
 from ..neighbors.index import Index
 from ..neighbors.metrics import METRICS
 from .grid import Grid
@@ -20,7 +21,7 @@ _WORTH_AN_INDEX = 5e-6, 1e-2  # seconds for each sample, and for all
 
 
 def sheet_of(grid: Grid, weights: Reals) -> Sheet:
-    panels, depth = -(-grid.units // PANEL), -(-weights.shape[1] // HEIGHT) * HEIGHT
+    panels, depth = -(-grid.units // PANEL), rounded_up(weights.shape[1], HEIGHT)
     padded = np.zeros((panels * PANEL, depth))
     padded[: grid.units, : weights.shape[1]] = weights
     turned = memory.aligned_zeros((panels, depth, PANEL), float)

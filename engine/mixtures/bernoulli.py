@@ -11,6 +11,7 @@ from ...kernels.mixtures.posterior import HARD, RAW, SOFT, Answers
 from .. import memory
 from ..driver import Driver
 from ..learning.samples import Samples
+from ..memory import rounded_up
 from .passes import Passes, Shape
 from .steps import Steps
 
@@ -78,13 +79,13 @@ class BernoulliSteps(Steps[Coins]):
         return np.asarray(self.recentred(even)[1][0])
 
     def _passes_for(self, components: int) -> Passes:
-        padded = -(-components // GROUP) * GROUP
+        padded = rounded_up(components, GROUP)
         seconds = padded * (3e-9 + 1.6e-10 * len(self._rows.codes) / self.samples.count)
         return self._passes(Shape(BERNOULLI, components, 0, self._kinds * padded, seconds))
 
     def _scoring(self, offsets: Reals, for_zero: Reals, for_one: Reals) -> Bernoullis:
         count, width = for_zero.shape
-        terms = np.zeros((-(-count // GROUP) * GROUP, self._kinds))
+        terms = np.zeros((rounded_up(count, GROUP), self._kinds))
         np.subtract(for_one, for_zero, out=terms[:count, :width])
         if self._has_gaps:
             np.negative(for_zero, out=terms[:count, width:])

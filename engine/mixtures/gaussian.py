@@ -11,6 +11,7 @@ from ...kernels.mixtures.gaussian import Gaussians, gaussian_family, lanes_for, 
 from ...kernels.mixtures.posterior import HARD, RAW, SOFT, Answers
 from ..driver import Driver
 from ..learning.samples import Samples, too_large
+from ..memory import rounded_up
 from .covariances import Floor, floors_of, whiteners_of
 from .passes import Passes, Shape
 from .steps import Steps
@@ -44,7 +45,7 @@ class GaussianSteps(Steps[Normals]):
         super().__init__(samples, samples.rows, driver)
         self._kind, self._added, self._full = kind, added, kind in ("full", "tied")
         self._lanes = lanes_for(samples.width)
-        self._padded = -(-samples.width // self._lanes) * self._lanes
+        self._padded = rounded_up(samples.width, self._lanes)
 
     def centres_at(self, rows: Order) -> Reals:
         return np.asarray(self.samples.X[rows], np.float64)

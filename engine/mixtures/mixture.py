@@ -1,8 +1,6 @@
 """What the mixtures share: the EM loop, its restarts, and the uses of a fitted model."""
 
-import contextlib
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
@@ -10,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ...kernels.learning.arrays import Reals
@@ -19,7 +16,7 @@ from .. import checks, memory
 from ..blas import one_blas_thread
 from ..driver import Driver
 from ..estimator import Estimator
-from ..learning.learner import require_weight, sample_weights
+from ..learning.learner import require_weight, sample_weights, warn
 from ..learning.samples import NO_TARGETS, Samples
 from ..learning.tables import Table, as_table
 from .starts import METHODS, starting_centres
@@ -54,7 +51,7 @@ class Mixture(DensityMixin, Estimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Run EM from `n_init` starts, and keep the likeliest result."""
         resumes = checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
-        with self._all_or_nothing(), self._working() as driver:
+        with self._all_or_nothing(), self._driver() as driver, one_blas_thread():
             count = checks.integer("n_components", self.n_components, 1, 2**24)
             samples = self._weighted(self._table(X, reset=not resumes), sample_weight)
             if samples.count < count:
@@ -77,11 +74,7 @@ class Mixture(DensityMixin, Estimator):
             self.lower_bounds_, self.converged_ = best.history, best.converged
             self.n_iter_, self.lower_bound_ = len(best.history), [-math.inf, *best.history][-1]
         if best.history and not best.converged:
-            warnings.warn(
-                f"EM did not converge to tol={self.tol:g} in max_iter={self.max_iter} steps",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn(f"EM did not converge to tol={self.tol:g} in max_iter={self.max_iter} steps")
         return self
 
     def fit_predict(
@@ -168,14 +161,8 @@ class Mixture(DensityMixin, Estimator):
             given["means"] = checks.shaped("means_init", self.means_init, (count, width))
         return given
 
-    @contextlib.contextmanager
-    def _working(self) -> Iterator[Driver]:
-        with self._driver() as driver, one_blas_thread():
-            yield driver
-
     def _table(self, X: Any, reset: bool) -> Table:
-        checks.refuse_sparse_or_masked("X", X)
-        return as_table(self._validated(X, reset))
+        return as_table(self._validated_dense(X, reset))
 
     def _weighted(self, X: Table, sample_weight: ArrayLike | None) -> Samples:
         """Without the rows of no weight, and with a mean weight of 1."""

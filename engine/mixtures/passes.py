@@ -10,6 +10,7 @@ from .. import memory
 from ..driver import Driver
 from ..learning.pieces import piece_count
 from ..learning.samples import NO_WEIGHTS, Samples, too_large
+from ..memory import rounded_up
 
 NO_ANSWERS = Answers(np.empty(0), np.empty(0, np.int64), np.empty((0, 0)))
 
@@ -39,11 +40,11 @@ class Passes:
         seconds, blocks = samples.count * shape.seconds, -(-samples.count // BLOCK)
         affordable = min(blocks, seconds / (2e-8 * shape.sums), max(2, _MOST_SUMS / shape.sums))
         pieces = piece_count(seconds, affordable)
-        table = -(-shape.components // _LINE) * _LINE * BLOCK  # zeros fill up a family's last group
+        table = rounded_up(shape.components, _LINE) * BLOCK  # zeros fill up a family's last group
         sizes = table, shape.scratch, shape.components + 1, shape.sums
         what = f"{shape.components:,} components of {samples.width:,} features"
         memory.require(8 * (pieces * sum(sizes) + 6 * shape.sums), what, "use fewer of either")
-        arrays = (memory.aligned_zeros((pieces, -(-n // _LINE) * _LINE), float) for n in sizes)
+        arrays = (memory.aligned_zeros((pieces, rounded_up(n, _LINE)), float) for n in sizes)
         self._work = Work(samples.count, -(-blocks // pieces), *arrays)
 
     def totals(self, components: Any, mode: int) -> Totals:

@@ -15,7 +15,7 @@ from ...kernels.neighbors.encode import Codes, Frame, Style
 from ...kernels.neighbors.exact import STEP, Points, summing_order
 from ...kernels.neighbors.forms import Form
 from ...kernels.neighbors.pack import TwoValues, to_single_bits
-from ..memory import aligned_zeros
+from ..memory import aligned_zeros, rounded_up
 from .metrics import Metric
 from .points import Extent, sample_of
 
@@ -53,7 +53,9 @@ class Copier:
     def seconds(self, queries: int) -> float:
         """The rough time to scan one reference for a block of queries."""
         lanes = self.form.lanes[1]
-        steps = min(_padded(queries, lanes) // lanes * self._panel_steps, self._row_steps(queries))
+        steps = min(
+            rounded_up(queries, lanes) // lanes * self._panel_steps, self._row_steps(queries)
+        )
         return steps * (0.3e-9 if self.form.multiplies else 0.5e-9) + self.row_bytes * 0.02e-9
 
     @functools.cached_property
@@ -71,7 +73,7 @@ class Copier:
             values = np.empty((rows, -(-self.width // np.iinfo(form.values).bits)), form.values)
         elif self.compact:
             values = aligned_zeros(
-                (rows, _padded(self.width, np.dtype(form.sums).itemsize)), np.int8
+                (rows, rounded_up(self.width, np.dtype(form.sums).itemsize)), np.int8
             )
         else:
             values = np.empty((rows, self.width), form.values)
@@ -83,7 +85,7 @@ class Copier:
         """Copy the points to the first rows of `codes`, and return those rows."""
         codes = rows_of(codes, 0, len(points))
         encode, frame = self.encoder
-        encode(points, frame, self.style(as_queries), codes, np.zeros(_padded(self.width, STEP)))
+        encode(points, frame, self.style(as_queries), codes, np.zeros(rounded_up(self.width, STEP)))
         return codes
 
     @property
@@ -106,7 +108,7 @@ class Copier:
 
     def queries(self, points: Points) -> Queries:
         form, (wide, narrow) = self.form, self.form.lanes
-        columns = _padded(len(points), narrow)
+        columns = rounded_up(len(points), narrow)
         codes = self.blank(columns)
         self.copy(points, codes, as_queries=True)
         codes.values[len(points) :] = 0
@@ -181,7 +183,3 @@ def _centred(references: Points, plain: Frame, extent: Extent) -> Frame:
     usual = np.partition(sizes, rank := int(sizes.size * 0.998))[rank] or sizes.max()
     usual = usual or reach.max() or 1.0
     return plain._replace(centre=median + mean, gain=127 / max(float(usual), 1e-148))
-
-
-def _padded(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
