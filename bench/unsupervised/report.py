@@ -29,9 +29,8 @@ def sections(benchmarks):
     rows = [row(case, results[name]) for name, case in CASES.items() if name in results]
     head = ["case", "Glauber", "fastest peer", "ratio", "target", "ratio on one thread"]
     head += ["ratio on AVX2", "NumPy", "quantisation error, Glauber / MiniSom"]
-    return [
-        "Milliseconds a step of EM:",
-        table(head, *(each for each in rows if "EM" in each[0])),
-        "Microseconds a sample:",
-        table(head, *(each for each in rows if "EM" not in each[0])),
-    ]
+    parts = []
+    for caption, is_em in ("Milliseconds a step of EM:", True), ("Microseconds a sample:", False):
+        if own := [each for each in rows if ("EM" in each[0]) == is_em]:
+            parts += [caption, table(head, *own)]
+    return parts
